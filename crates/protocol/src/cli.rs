@@ -1,0 +1,61 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Failure, Job};
+
+/// A line of `gods --events`. The last one is `result` or `error`.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum CliEvent {
+    /// The engine took the job.
+    Started {
+        #[serde(rename = "jobId")]
+        job_id: String,
+    },
+    Step {
+        message: String,
+    },
+    Activity {
+        message: String,
+    },
+    Note {
+        message: String,
+    },
+    /// The job ended, in any final status.
+    Result {
+        result: Box<FlowReport>,
+    },
+    /// `gods` itself could not go on.
+    Error {
+        error: Failure,
+    },
+}
+
+/// What `gods --json` prints for a flow: the job, and what became of the user's repository.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FlowReport {
+    #[serde(flatten)]
+    pub job: Job,
+    /// Why the commit is not on a remote.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_pushed_reason: Option<String>,
+    /// Absent when there is no commit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub local: Option<LocalUpdate>,
+}
+
+/// Where the commit is in the user's repository.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LocalUpdate {
+    /// The checked-out branch and its files now hold the commit.
+    pub fast_forwarded: bool,
+    /// A ref that names the commit.
+    pub reference: String,
+    /// What was done, or why not.
+    pub detail: String,
+    /// The command that brings the commit in, where `gods` did not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}

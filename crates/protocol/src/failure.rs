@@ -1,0 +1,93 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// What went wrong, in words for the user.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Failure {
+    pub code: ErrorCode,
+    /// The cause.
+    pub detail: String,
+    /// The next step, where there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+impl Failure {
+    pub fn new(code: ErrorCode, detail: impl Into<String>) -> Self {
+        Self { code, detail: detail.into(), hint: None }
+    }
+
+    #[must_use]
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// A fault of Pantheon or of its machine, which no change to the request would avoid.
+    pub fn internal(cause: impl fmt::Display) -> Self {
+        Self::new(ErrorCode::Internal, cause.to_string())
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.detail)?;
+        self.hint.iter().try_for_each(|hint| write!(f, " {hint}"))
+    }
+}
+
+impl std::error::Error for Failure {}
+
+/// An RFC 9457 problem document: the body of every failed request and of a stream's `error` event.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Problem {
+    pub title: String,
+    pub status: u16,
+    #[serde(flatten)]
+    pub failure: Failure,
+    /// The job that failed, if one had been made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job_id: Option<String>,
+}
+
+/// A stable name for a kind of failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorCode {
+    InvalidRequest,
+    TooLarge,
+    Unauthorized,
+    NotFound,
+    MethodNotAllowed,
+    UnknownCommand,
+    /// The `Idempotency-Key` belongs to a different request.
+    IdempotencyConflict,
+    RemoteNotAllowed,
+    /// The remote could not be reached, or did not accept the engine's credentials.
+    RemoteFailed,
+    BranchNotFound,
+    BranchExists,
+    PushRefused,
+    /// The change cannot be committed as it is, or would overwrite something.
+    ChangeRefused,
+    ModelNotConfigured,
+    ModelKeyRefused,
+    ModelFailed,
+    /// The model's reply was cut off, empty, incomplete or not code.
+    UnusableReply,
+    AgentFailed,
+    TimedOut,
+    Cancelled,
+    /// The engine stopped while it worked.
+    Interrupted,
+    Internal,
+    /// From clients only: no answer from the engine.
+    EngineUnreachable,
+    /// From clients only: the user's repository cannot be used as it is.
+    LocalRepository,
+    /// A code that a newer engine added.
+    #[serde(other)]
+    Unknown,
+}

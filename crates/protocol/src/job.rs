@@ -1,0 +1,144 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{CommandKind, Failure, Strategy};
+
+/// One run of a command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Job {
+    pub job_id: String,
+    pub kind: CommandKind,
+    pub command: String,
+    /// A flow's arguments, or an edit's file path.
+    pub args: Vec<String>,
+    pub status: JobStatus,
+    /// One sentence on how the job stands.
+    pub message: String,
+    /// RFC 3339.
+    pub created_at: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finished_at: Option<String>,
+    /// The remote of a flow, without credentials.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repo_url: Option<String>,
+    #[serde(flatten)]
+    pub outcome: JobOutcome,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Failure>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum JobStatus {
+    Queued,
+    Running,
+    Succeeded,
+    Unchanged,
+    Failed,
+    Cancelled,
+}
+
+impl JobStatus {
+    pub fn is_final(self) -> bool {
+        !matches!(self, Self::Queued | Self::Running)
+    }
+}
+
+/// What a flow has produced. A failed job can have a commit too: its work is kept.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct JobOutcome {
+    /// The branch that the commit went to, or was made for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// The commit's parent. A root commit has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    /// The first line of the commit's message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    pub pushed: bool,
+    /// Set when the commit went to a job branch: why the requested branch did not take it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diverted_reason: Option<String>,
+    pub files: Vec<FileChange>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub strategy: Option<Strategy>,
+    /// The agent's closing words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verification: Option<Verification>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verification_reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Verification {
+    Passed,
+    #[serde(other)]
+    Unverified,
+}
+
+/// One line of a diffstat.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FileChange {
+    pub path: String,
+    pub status: FileStatus,
+    pub additions: usize,
+    pub deletions: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum FileStatus {
+    Added,
+    Deleted,
+    #[serde(other)]
+    Modified,
+}
+
+/// An entry of a job's log. As a server-sent event, its name is `type` and its id counts from 1.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum JobEvent {
+    /// A new phase began, such as the fetch or the push.
+    Step { message: String },
+    /// Something that the agent did, such as writing a file.
+    Activity { message: String },
+    /// Something that the user should still see when the job is over.
+    Note { message: String },
+    /// The last event.
+    Finished { job: Box<Job> },
+    /// An event that a newer engine added.
+    #[serde(other)]
+    Unknown,
+}
+
+/// The answer to a request with `Prefer: respond-async`.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct JobAccepted {
+    pub job_id: String,
+}
+
+/// A page of the user's jobs, newest first.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct JobList {
+    pub jobs: Vec<Job>,
+    /// Pass it as `before` for the next page. Absent on the last one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+}
+
+/// Asks for a job's commit, with the history that the client lacks.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct PackRequest {
+    /// Commits that the client has, history included. Those that the engine does not know are ignored.
+    #[serde(default)]
+    pub have: Vec<String>,
+}

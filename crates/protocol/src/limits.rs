@@ -1,0 +1,19 @@
+//! Size limits that the engine enforces, and that clients check before they send.
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+/// The largest selection of a snippet edit.
+pub const SELECTION_BYTES: usize = MIB;
+/// The longest instruction, revision request or flow argument.
+pub const INSTRUCTION_BYTES: usize = 32 * KIB;
+/// The largest JSON request. A selection, its revision and their escapes must fit.
+pub const JSON_BODY_BYTES: usize = 16 * MIB;
+/// The largest uploaded pack.
+pub const PACK_BYTES: usize = 256 * MIB;
+/// The most object ids in one request.
+pub const OBJECT_IDS: usize = 50_000;
+/// The most files in a tree that a flow works on.
+pub const TREE_FILES: usize = 200_000;
+/// The largest sum of file sizes in such a tree.
+pub const TREE_BYTES: usize = 2048 * MIB;

@@ -1,0 +1,39 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Health {
+    pub status: String,
+}
+
+/// How the engine stands, for `gods doctor` and the editor's status bar.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EngineStatus {
+    pub version: String,
+    /// Whom the token belongs to.
+    pub user: String,
+    /// The default model. Absent while the engine has no model key.
+    pub model: Option<String>,
+    pub checks: Vec<Check>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Check {
+    /// Such as `model`, `claude`, `git`, `remotes` or `commands`.
+    pub name: String,
+    pub state: CheckState,
+    pub detail: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum CheckState {
+    Ok,
+    Failed,
+    /// Pantheon works, with less than it could do.
+    #[serde(other)]
+    Warning,
+}

@@ -1,0 +1,3 @@
+export function activate(): void {
+  // The commands arrive with the engine client.
+}

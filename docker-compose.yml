@@ -1,0 +1,72 @@
+# Start with `docker compose up`. Settings go in .env (see .env.example); docs/install.md has the rest.
+
+services:
+  ide:
+    build:
+      context: .
+      dockerfile: ide/Dockerfile
+    # Developers can read these in their terminal. Never add a key here, nor an env_file.
+    environment:
+      PANTHEON_URL: http://pantheon-engine:7420
+      PANTHEON_TOKEN_FILE: /run/pantheon/token
+      PANTHEON_IDE_BIND: ${PANTHEON_IDE_BIND:-127.0.0.1}
+      PANTHEON_IDE_PORT: ${PANTHEON_IDE_PORT:-8080}
+      PASSWORD: ${PANTHEON_IDE_PASSWORD:-}
+    ports:
+      - ${PANTHEON_IDE_BIND:-127.0.0.1}:${PANTHEON_IDE_PORT:-8080}:8080
+    volumes:
+      - ./projects:/projects:z
+      - ide-home:/home/coder
+      - ide-token:/run/pantheon:ro,nocopy
+    networks: [internal, ide-egress]
+    depends_on:
+      pantheon-engine:
+        condition: service_healthy
+    init: true
+    restart: unless-stopped
+    security_opt: ["no-new-privileges:true"]
+    cap_drop: [ALL]
+    # For the entrypoint, which fits the user to ./projects, and for init to pass on signals.
+    # code-server and the terminals have none.
+    cap_add: [CHOWN, DAC_OVERRIDE, FOWNER, KILL, SETGID, SETUID]
+
+  pantheon-engine:
+    build:
+      context: .
+      dockerfile: engine/Dockerfile
+    # A file and not ${...}, so that a GITHUB_TOKEN in the admin's own shell is never handed over.
+    env_file:
+      - path: .env
+        required: false
+    environment:
+      PANTHEON_PROMPTS_DIR: /etc/pantheon/prompts
+      PANTHEON_IDE_TOKEN_FILE: /var/lib/pantheon/ide/token
+    volumes:
+      - ./prompts:/etc/pantheon/prompts:ro,z
+      - engine-data:/var/lib/pantheon/data
+      - claude-auth:/var/lib/pantheon/auth
+      - ide-token:/var/lib/pantheon/ide
+    networks: [internal, engine-egress]
+    init: true
+    restart: unless-stopped
+    # The engine gives running jobs 20 seconds to finish.
+    stop_grace_period: 30s
+    read_only: true
+    tmpfs: ["/tmp:mode=1777"]
+    security_opt: ["no-new-privileges:true"]
+    cap_drop: [ALL]
+
+networks:
+  # From the IDE to the engine, and nowhere else.
+  internal:
+    internal: true
+  # To the model provider and the git hosts.
+  engine-egress:
+  # The published port, and the developer's way to package registries.
+  ide-egress:
+
+volumes:
+  claude-auth:
+  engine-data:
+  ide-home:
+  ide-token:

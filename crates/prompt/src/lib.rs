@@ -1,0 +1,64 @@
+//! Loads and renders command files.
+//!
+//! A command's front matter is public and its body is private. No error, problem or `Debug` output of this
+//! crate holds private text, so messages of the YAML and template libraries, which quote their source, are
+//! never passed on. The folder is read once, by [`Catalog::load`]; nothing else does I/O.
+
+mod catalog;
+mod check;
+mod command;
+mod commit;
+mod edit;
+mod files;
+mod flow;
+mod front_matter;
+mod problem;
+mod quote;
+mod scaffold;
+mod shared;
+mod template;
+mod words;
+
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use pantheon_protocol::RuleFile;
+
+pub use catalog::Catalog;
+pub use command::Command;
+
+/// What a flow is asked to do, and what is known of the repository.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FlowInput<'a> {
+    pub args: &'a [String],
+    pub instruction: Option<&'a str>,
+    pub lang: Option<&'a str>,
+    pub rules: &'a [RuleFile],
+    /// Every file of the base tree.
+    pub paths: &'a [String],
+}
+
+/// What is sent to a model.
+#[derive(Clone)]
+pub struct Prompt {
+    /// Private text only. It is the same for every request of a command, so a provider can cache it.
+    pub system: String,
+    /// The user's and the repository's data.
+    pub user: String,
+}
+
+impl fmt::Debug for Prompt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Prompt").finish_non_exhaustive()
+    }
+}
+
+/// A file that a flow's templates write.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TemplateFile {
+    /// Relative to the repository's root.
+    pub path: String,
+    pub contents: String,
+}

@@ -1,0 +1,178 @@
+//! The commands that an engine offers, and everything that is rendered from them.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use pantheon_protocol::{ArgumentKind, CommandInfo, CommandKind, EditRequest, ErrorCode, Failure};
+
+use crate::files::{self, Files, SHARED, TEMPLATES};
+use crate::problem::Problem;
+use crate::shared::Shared;
+use crate::{Command, FlowInput, Prompt, TemplateFile, commit, edit, flow, scaffold, words};
+
+/// The built-in commands, overlaid by an admin's folder.
+pub struct Catalog {
+    commands: BTreeMap<String, Command>,
+    shared: Shared,
+    problems: Vec<String>,
+}
+
+impl Catalog {
+    /// A broken file is skipped and reported; it never stops the rest.
+    pub fn load(folder: Option<&Path>) -> Catalog {
+        let mut problems = Vec::new();
+        let layers = [
+            files::built_in(&mut problems),
+            folder.map(|folder| files::in_folder(folder, &mut problems)).unwrap_or_default(),
+        ];
+        let shared = Shared::load(&layers[0], &layers[1], &mut problems);
+        let mut commands = BTreeMap::new();
+        for layer in &layers {
+            commands.extend(read_commands(layer, &layers, &mut problems));
+        }
+        for command in commands.values() {
+            let args = sample_args(command);
+            for lang in &command.info.languages {
+                let input = FlowInput { args: &args, lang: Some(lang), ..FlowInput::default() };
+                problems.extend(scaffold::render(command, &input).err());
+            }
+        }
+        Catalog { commands, shared, problems: problems.iter().map(Problem::to_string).collect() }
+    }
+
+    /// Each names a file, a line, a cause and a remedy, and is safe to show to any user.
+    pub fn problems(&self) -> &[String] {
+        &self.problems
+    }
+
+    /// By name.
+    pub fn commands(&self) -> Vec<CommandInfo> {
+        self.commands.values().map(|command| command.info.clone()).collect()
+    }
+
+    pub fn find(&self, name: &str, kind: CommandKind) -> Result<&Command, Failure> {
+        let unknown = |detail: String| Failure::new(ErrorCode::UnknownCommand, detail);
+        match self.commands.get(name) {
+            Some(command) if command.info.kind == kind => Ok(command),
+            Some(command) if command.info.kind == CommandKind::Flow => {
+                Err(unknown(format!("`{name}` is a flow, not an edit."))
+                    .hint(format!("Run `gods {name}`, or send it to POST /execute/git-flow.")))
+            }
+            Some(command) => Err(unknown(format!("`{name}` is an edit, not a flow.")).hint(format!(
+                "Select code in the editor and choose \"{}\", or send it to POST /execute/interactive-diff.",
+                command.info.title
+            ))),
+            None => {
+                let of_kind = self.commands.values().filter(|command| command.info.kind == kind);
+                let hint = match words::nearest(name, of_kind.map(|command| command.info.name.as_str())) {
+                    Some(near) => format!("Did you mean `{near}`?"),
+                    None => "`gods commands` lists them.".to_owned(),
+                };
+                Err(unknown(format!("There is no command {}.", words::shown(name))).hint(hint))
+            }
+        }
+    }
+
+    /// `rejected` is a clause that says why the last reply was unusable.
+    pub fn edit_prompt(
+        &self,
+        command: &Command,
+        request: &EditRequest,
+        rejected: Option<&str>,
+    ) -> Result<Prompt, Failure> {
+        let user = edit::message(&self.shared.edit_message, request, rejected)?;
+        Ok(Prompt { system: system(&self.shared.edit_rules, command), user })
+    }
+
+    pub fn flow_prompt(&self, command: &Command, input: &FlowInput<'_>) -> Result<Prompt, Failure> {
+        let folder = self.new_folder(command, input)?;
+        let user = flow::message(&self.shared.flow_message, &command.info, input, folder.as_deref())?;
+        Ok(Prompt { system: system(&self.shared.flow_rules, command), user })
+    }
+
+    /// The files of the language that was asked for, else of the repository's, else of the default.
+    pub fn scaffold(&self, command: &Command, input: &FlowInput<'_>) -> Result<Vec<TemplateFile>, Failure> {
+        command.check_args(input.args)?;
+        command.check_lang(input.lang)?;
+        scaffold::render(command, input)?.ok_or_else(|| command.no_templates())
+    }
+
+    /// The folder that the command declares it creates, from the repository's root.
+    pub fn new_folder(&self, command: &Command, input: &FlowInput<'_>) -> Result<Option<String>, Failure> {
+        command.check_args(input.args)?;
+        Ok(scaffold::new_folder(command, input)?)
+    }
+
+    /// A subject and, where there is one, a wrapped body in which no line reads as a trailer. No final newline.
+    pub fn commit_message(
+        &self,
+        command: &Command,
+        input: &FlowInput<'_>,
+        summary: Option<&str>,
+    ) -> Result<String, Failure> {
+        let heading = command.commit.render(&command.info, input)?;
+        Ok(commit::message(&self.shared.commit_message, &command.info, &heading, input, summary)?)
+    }
+}
+
+impl fmt::Debug for Catalog {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Catalog").field("commands", &self.commands.keys()).finish_non_exhaustive()
+    }
+}
+
+/// The ground rules come first, so that all commands of a kind share a prefix in the provider's cache.
+fn system(rules: &str, command: &Command) -> String {
+    format!("{rules}\n\n{}", command.body).trim_start().to_owned()
+}
+
+fn read_commands(layer: &Files, layers: &[Files], problems: &mut Vec<Problem>) -> BTreeMap<String, Command> {
+    let mut commands: BTreeMap<String, Command> = BTreeMap::new();
+    for (file, text) in layer {
+        match read_command(file, text, layers) {
+            Ok(None) => {}
+            Ok(Some(command)) => match commands.get(&command.info.name) {
+                Some(first) => {
+                    let cause =
+                        format!("{} already defines `{}`", words::shown(&first.file), first.info.name);
+                    problems.push(Problem::new(file, cause, "Rename or remove one.").at(command.name_line));
+                }
+                None => drop(commands.insert(command.info.name.clone(), command)),
+            },
+            Err(problem) => problems.push(problem),
+        }
+    }
+    commands
+}
+
+/// `None` for a file that is not meant as a command.
+fn read_command(file: &str, text: &str, layers: &[Files]) -> Result<Option<Command>, Problem> {
+    let name = file.rsplit('/').next().unwrap_or(file).to_lowercase();
+    let has_front_matter = text.trim_start().starts_with("---");
+    if file.starts_with(SHARED) || file.starts_with(TEMPLATES) || (name == "readme.md" && !has_front_matter) {
+        return Ok(None);
+    }
+    if !name.ends_with(".md") {
+        // Notepad saves `x.md` as `x.md.txt`.
+        if name.contains(".md.") || file.starts_with("edit/") || file.starts_with("flow/") {
+            return Err(Problem::new(file, "only `.md` files are commands", "Rename or remove it."));
+        }
+        return Ok(None);
+    }
+    let command = Command::parse(file, text, layers)?;
+    let args = sample_args(&command);
+    let input = FlowInput { args: &args, instruction: Some("sample"), ..FlowInput::default() };
+    scaffold::new_folder(&command, &input)?;
+    command.commit.render(&command.info, &input)?;
+    Ok(Some(command))
+}
+
+/// Arguments with which to try out a command's templates at start, so that no user meets their faults first.
+fn sample_args(command: &Command) -> Vec<String> {
+    let sample = |kind| if kind == ArgumentKind::Name { "sample-name" } else { "sample" };
+    match command.info.args.as_slice() {
+        [] => vec![sample(ArgumentKind::Text).to_owned()],
+        declared => declared.iter().map(|argument| sample(argument.kind).to_owned()).collect(),
+    }
+}

@@ -1,0 +1,129 @@
+//! Refuses a request that its command cannot serve, before anything is spent.
+
+use pantheon_protocol::{ArgumentKind, EditRequest, ErrorCode, Failure, FlowRequest, Strategy, limits};
+
+use crate::Command;
+use crate::words::{self, given, shown};
+
+const NAME_CHARS: usize = 64;
+const ARGUMENTS: usize = 256;
+
+impl Command {
+    pub fn check_edit(&self, request: &EditRequest) -> Result<(), Failure> {
+        self.check_instruction(request.instruction.as_deref())
+    }
+
+    pub fn check_flow(&self, request: &FlowRequest) -> Result<(), Failure> {
+        self.check_args(&request.args)?;
+        self.check_instruction(request.instruction.as_deref())?;
+        self.check_lang(request.lang.as_deref())?;
+        if request.strategy == Some(Strategy::Template) && self.template_sets.is_empty() {
+            return Err(self.no_templates());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn no_templates(&self) -> Failure {
+        invalid(format!("`{}` has no templates.", self.info.name))
+            .hint("Run it with `--strategy ai`, on an engine that has a model key.")
+    }
+
+    fn check_instruction(&self, instruction: Option<&str>) -> Result<(), Failure> {
+        if self.info.needs_instruction && given(instruction).is_none() {
+            return Err(invalid(format!("`{}` needs an instruction.", self.info.name))
+                .hint("Say what should change, in `instruction`."));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check_lang(&self, lang: Option<&str>) -> Result<(), Failure> {
+        let known = &self.info.languages;
+        let Some(lang) = lang.filter(|lang| !known.iter().any(|known| known == lang)) else { return Ok(()) };
+        let hint = if known.is_empty() {
+            "Leave out `--lang`, and name the language in the instruction.".to_owned()
+        } else {
+            let known = words::list(known.iter().map(String::as_str));
+            format!("Choose from {known}, or leave out `--lang` to follow the repository.")
+        };
+        Err(invalid(format!("`{}` has no language {}.", self.info.name, shown(lang))).hint(hint))
+    }
+
+    pub(crate) fn check_args(&self, args: &[String]) -> Result<(), Failure> {
+        if args.len() > ARGUMENTS || args.iter().any(|arg| arg.len() > limits::INSTRUCTION_BYTES) {
+            let kib = limits::INSTRUCTION_BYTES / 1024;
+            let detail = format!("A flow takes at most {ARGUMENTS} arguments, of {kib} KiB each.");
+            return Err(Failure::new(ErrorCode::TooLarge, detail)
+                .hint("Commit long text as a file, and name that file."));
+        }
+        let declared = &self.info.args;
+        if declared.is_empty() {
+            return args.iter().try_for_each(|arg| check_text(arg));
+        }
+        let name = &self.info.name;
+        let missing =
+            declared.iter().enumerate().find(|(at, _)| args.get(*at).is_none_or(|arg| arg.trim().is_empty()));
+        if let Some((_, argument)) = missing {
+            let missing = argument.name.to_uppercase();
+            return Err(invalid(format!("`{name}` needs {missing}.")).hint(format!(
+                "Run `{}`. {missing}: {}",
+                self.usage(),
+                argument.description
+            )));
+        }
+        if let Some(extra) = args.get(declared.len()) {
+            return Err(invalid(format!("`{name}` was given an argument too many: {}.", shown(extra)))
+                .hint(format!("Run `{}`. Anything else belongs in the instruction.", self.usage())));
+        }
+        declared.iter().zip(args).try_for_each(|(argument, arg)| match argument.kind {
+            ArgumentKind::Name => check_name(arg),
+            ArgumentKind::Text => check_text(arg),
+        })
+    }
+
+    fn usage(&self) -> String {
+        let args: Vec<_> = self.info.args.iter().map(|argument| argument.name.to_uppercase()).collect();
+        format!("gods {} {}", self.info.name, args.join(" "))
+    }
+}
+
+fn check_name(name: &str) -> Result<(), Failure> {
+    let fits = name.len() <= NAME_CHARS
+        && name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
+    if !fits {
+        return Err(invalid(format!("{} is not a valid name.", shown(name))).hint(format!(
+            "Use up to {NAME_CHARS} ASCII letters, digits, `-` and `_`, a letter first, as in `user-auth-api`."
+        )));
+    }
+    if is_windows_device(name) {
+        return Err(invalid(format!("A folder named `{name}` cannot be checked out on Windows."))
+            .hint(format!("Choose another name, such as `{name}-api`.")));
+    }
+    Ok(())
+}
+
+fn is_windows_device(name: &str) -> bool {
+    matches!(
+        name.to_ascii_lowercase().as_bytes(),
+        b"aux" | b"con" | b"nul" | b"prn" | [b'c', b'o', b'm', b'0'..=b'9'] | [b'l', b'p', b't', b'0'..=b'9']
+    )
+}
+
+fn check_text(text: &str) -> Result<(), Failure> {
+    let text = text.trim();
+    if text.starts_with('-') {
+        return Err(invalid(format!("The argument {} looks like an option.", shown(text)))
+            .hint("Reword it so that it does not start with `-`."));
+    }
+    // A sentence may mention `../x`; an argument that is nothing but a path may not climb.
+    let climbs = text.split(['/', '\\']).any(|segment| segment == "..");
+    if climbs && (!text.contains(char::is_whitespace) || text.starts_with("..")) {
+        return Err(invalid(format!("The path {} has a `..` segment.", shown(text)))
+            .hint("Give the path from the repository's root."));
+    }
+    Ok(())
+}
+
+fn invalid(detail: String) -> Failure {
+    Failure::new(ErrorCode::InvalidRequest, detail)
+}

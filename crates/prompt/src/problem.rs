@@ -1,0 +1,45 @@
+//! What is wrong with a file, in words that any user may see.
+
+use std::fmt;
+
+use pantheon_protocol::{ErrorCode, Failure};
+
+use crate::quote;
+
+/// A fault in a prompts folder. It never quotes more of a file than a single word of its front matter.
+#[derive(Debug)]
+pub struct Problem {
+    file: String,
+    line: Option<usize>,
+    cause: String,
+    remedy: String,
+}
+
+impl Problem {
+    pub fn new(file: &str, cause: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { file: quote::escape_controls(file), line: None, cause: cause.into(), remedy: remedy.into() }
+    }
+
+    #[must_use]
+    pub fn at(self, line: impl Into<Option<usize>>) -> Self {
+        Self { line: line.into(), ..self }
+    }
+
+    fn place(&self) -> String {
+        self.line.map_or_else(|| self.file.clone(), |line| format!("{}:{line}", self.file))
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}. {}", self.place(), self.cause, self.remedy)
+    }
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        let detail = format!("The engine's file {} failed: {}.", problem.place(), problem.cause);
+        Failure::new(ErrorCode::Internal, detail)
+            .hint(format!("An admin must correct it in the prompts folder. {}", problem.remedy))
+    }
+}

@@ -1,0 +1,128 @@
+//! Writes a flow's files from templates, with no model.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use minijinja::{Value, context};
+use wildmatch::WildMatch;
+
+use crate::files::{Files, TEMPLATES};
+use crate::problem::Problem;
+use crate::template::Template;
+use crate::{Command, FlowInput, TemplateFile, flow, words};
+
+/// A flow's templates for one language.
+pub struct TemplateSet {
+    pub lang: String,
+    /// Names of files that show that a repository uses the language.
+    markers: Vec<WildMatch>,
+    sources: Vec<Source>,
+}
+
+struct Source {
+    path: Template,
+    contents: Contents,
+}
+
+enum Contents {
+    Rendered(Template),
+    Copied(String),
+}
+
+impl TemplateSet {
+    /// `None` if no layer has a file in the folder. A later layer's file replaces an earlier one's.
+    pub fn collect(lang: &str, folder: &str, markers: &[String], layers: &[Files]) -> Option<Self> {
+        let prefix = format!("{TEMPLATES}{}/", folder.trim().trim_matches('/'));
+        let mut sources = BTreeMap::new();
+        for (file, text) in layers.iter().flatten() {
+            let Some(name) = file.strip_prefix(&prefix) else { continue };
+            let (name, contents) = match name.strip_suffix(".j2") {
+                Some(name) if !text.is_empty() => (name, Contents::Rendered(Template::new(file, 1, text))),
+                stem => (stem.unwrap_or(name), Contents::Copied(text.clone())),
+            };
+            sources.insert(name, Source { path: Template::new(file, 1, name), contents });
+        }
+        (!sources.is_empty()).then(|| Self {
+            lang: lang.to_owned(),
+            markers: markers.iter().map(|marker| WildMatch::new(marker)).collect(),
+            sources: sources.into_values().collect(),
+        })
+    }
+
+    /// How many files speak for this language: beside the new folder, and in all.
+    fn evidence(&self, paths: &[String], parent: &str) -> (usize, usize) {
+        let is_marker = |path: &&String| {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            self.markers.iter().any(|marker| marker.matches(name))
+        };
+        let count = |(beside, all), path: &String| (beside + usize::from(path.starts_with(parent)), all + 1);
+        paths.iter().filter(is_marker).fold((0, 0), count)
+    }
+}
+
+/// `None` if the command has no templates for the language.
+pub fn render(command: &Command, input: &FlowInput<'_>) -> Result<Option<Vec<TemplateFile>>, Problem> {
+    let folder = new_folder(command, input)?;
+    let parent = parent_prefix(folder.as_deref());
+    let mut sets = command.template_sets.iter();
+    let chosen = match input.lang {
+        Some(lang) => sets.find(|set| set.lang == lang),
+        // Of equals, the minimum is the first: the default.
+        None => sets.min_by_key(|set| Reverse(set.evidence(input.paths, parent))),
+    };
+    let Some(set) = chosen else { return Ok(None) };
+
+    let paths = input.paths.to_vec();
+    let variables = context! {
+        folder => folder.as_deref().unwrap_or_default(),
+        count => Value::from_function(move |pattern: &str| count(&paths, pattern)),
+        ..flow::variables(&command.info, &FlowInput { lang: Some(&set.lang), ..*input }, str::to_owned)
+    };
+    let mut files: Vec<TemplateFile> = Vec::new();
+    for source in &set.sources {
+        let contents = match &source.contents {
+            Contents::Copied(text) => text.clone(),
+            Contents::Rendered(template) => match template.render(&variables)? {
+                blank if blank.trim().is_empty() => continue,
+                text => text,
+            },
+        };
+        let name = render_path(&source.path, &variables)?;
+        let path = folder.as_ref().map_or_else(|| name.clone(), |folder| format!("{folder}/{name}"));
+        if files.iter().any(|earlier| earlier.path == path) {
+            return Err(source.path.problem("another template writes the same file", "Rename one."));
+        }
+        files.push(TemplateFile { path, contents });
+    }
+    Ok(Some(files))
+}
+
+pub fn new_folder(command: &Command, input: &FlowInput<'_>) -> Result<Option<String>, Problem> {
+    let variables = flow::variables(&command.info, input, str::to_owned);
+    command.creates.as_ref().map(|template| render_path(template, &variables)).transpose()
+}
+
+/// `services/` for `services/billing`; empty at the root.
+pub fn parent_prefix(folder: Option<&str>) -> &str {
+    folder.and_then(|folder| Some(&folder[..=folder.rfind('/')?])).unwrap_or_default()
+}
+
+fn render_path(template: &Template, variables: &Value) -> Result<String, Problem> {
+    let rendered = template.render(variables)?;
+    let path = rendered.trim().trim_start_matches("./").trim_end_matches('/');
+    let is_fit = |segment: &str| {
+        !["", ".", "..", ".git"].iter().any(|special| segment.eq_ignore_ascii_case(special))
+            && !segment.contains(|c| c == '\\' || words::is_invisible(c))
+    };
+    if !path.split('/').all(is_fit) {
+        let remedy = "Use a relative path without `..` or `.git`, built from arguments of kind `name`.";
+        return Err(template.problem("the path is not a plain one inside the repository", remedy));
+    }
+    Ok(path.to_owned())
+}
+
+/// How many paths match the pattern, in which a `*` stays within one segment.
+fn count(paths: &[String], pattern: &str) -> usize {
+    let (depth, pattern) = (pattern.matches('/').count(), WildMatch::new(pattern));
+    paths.iter().filter(|path| path.matches('/').count() == depth && pattern.matches(path)).count()
+}

@@ -1,0 +1,45 @@
+//! The pieces that all commands share, each of which an admin may replace.
+
+use crate::files::{Files, SHARED};
+use crate::problem::Problem;
+use crate::template::Template;
+use crate::{commit, edit, flow, words};
+
+const EDIT_RULES: &str = "shared/edit-rules.md";
+const FLOW_RULES: &str = "shared/flow-rules.md";
+const EDIT_MESSAGE: &str = "shared/edit-message.j2";
+const FLOW_MESSAGE: &str = "shared/flow-message.j2";
+const COMMIT_MESSAGE: &str = "shared/commit-message.j2";
+const ALL: [&str; 5] = [EDIT_RULES, FLOW_RULES, EDIT_MESSAGE, FLOW_MESSAGE, COMMIT_MESSAGE];
+
+pub struct Shared {
+    pub edit_rules: String,
+    pub flow_rules: String,
+    pub edit_message: Template,
+    pub flow_message: Template,
+    pub commit_message: Template,
+}
+
+impl Shared {
+    /// An admin's template is tried out first, and the built-in one stays if it fails.
+    pub fn load(built_in: &Files, own: &Files, problems: &mut Vec<Problem>) -> Self {
+        for stray in own.keys().filter(|file| file.starts_with(SHARED) && !ALL.contains(&file.as_str())) {
+            let remedy = format!("The shared files are {}.", words::list(ALL));
+            problems.push(Problem::new(stray, "nothing reads this file", remedy));
+        }
+        let rules = |file: &str| own.get(file).unwrap_or(&built_in[file]).trim().to_owned();
+        let mut template = |file: &str, try_out: fn(&Template) -> Result<(), Problem>| {
+            own.get(file)
+                .map(|source| Template::new(file, 1, source))
+                .filter(|template| try_out(template).map_err(|problem| problems.push(problem)).is_ok())
+                .unwrap_or_else(|| Template::new(file, 1, &built_in[file]))
+        };
+        Self {
+            edit_rules: rules(EDIT_RULES),
+            flow_rules: rules(FLOW_RULES),
+            edit_message: template(EDIT_MESSAGE, edit::try_out),
+            flow_message: template(FLOW_MESSAGE, flow::try_out),
+            commit_message: template(COMMIT_MESSAGE, commit::try_out),
+        }
+    }
+}

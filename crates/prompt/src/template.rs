@@ -1,0 +1,75 @@
+//! Renders an admin's Jinja templates. Users' text is only ever a value in them.
+
+use std::sync::LazyLock;
+
+use heck::{ToKebabCase, ToPascalCase, ToSnakeCase};
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior, Value};
+
+use crate::problem::Problem;
+
+/// Stops a runaway loop.
+const FUEL: u64 = 1_000_000;
+
+static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let syntax =
+        SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build();
+    let mut environment = Environment::new();
+    environment.set_syntax(syntax.expect("the default delimiters are valid"));
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.set_fuel(Some(FUEL));
+    environment.add_filter("kebab", |text: &str| text.to_kebab_case());
+    environment.add_filter("snake", |text: &str| text.to_snake_case());
+    environment.add_filter("pascal", |text: &str| text.to_pascal_case());
+    environment
+});
+
+#[derive(Clone)]
+pub struct Template {
+    file: String,
+    /// The line of the file on which the source begins.
+    line: usize,
+    source: String,
+}
+
+impl Template {
+    pub fn new(file: &str, line: usize, source: &str) -> Self {
+        Self { file: file.to_owned(), line, source: source.to_owned() }
+    }
+
+    pub fn render(&self, variables: &Value) -> Result<String, Problem> {
+        ENVIRONMENT.render_str(&self.source, variables.clone()).map_err(|error| {
+            let (cause, remedy) = explain(error.kind());
+            self.problem(cause, remedy).at(error.line().map(|line| self.line + line.saturating_sub(1)))
+        })
+    }
+
+    pub fn problem(&self, cause: &str, remedy: &str) -> Problem {
+        Problem::new(&self.file, cause, remedy).at(self.line)
+    }
+}
+
+/// Goes by the kind alone, since the library's own message quotes the template.
+fn explain(kind: ErrorKind) -> (&'static str, &'static str) {
+    match kind {
+        ErrorKind::SyntaxError | ErrorKind::BadEscape => (
+            "the template's syntax is wrong",
+            "Close every tag, and put literal braces between {% raw %} and {% endraw %}.",
+        ),
+        ErrorKind::UndefinedError => {
+            ("the template uses a variable that does not exist", "docs/commands.md lists the variables.")
+        }
+        ErrorKind::UnknownFilter
+        | ErrorKind::UnknownFunction
+        | ErrorKind::UnknownMethod
+        | ErrorKind::UnknownTest => {
+            ("the template calls a filter or function that does not exist", "docs/commands.md lists them.")
+        }
+        ErrorKind::TemplateNotFound | ErrorKind::BadInclude => {
+            ("a template cannot include another", "Put the text in the file itself.")
+        }
+        ErrorKind::OutOfFuel => ("the template takes too many steps", "Shorten its loops."),
+        _ => ("the template has an expression that cannot be evaluated", "Check its values and arguments."),
+    }
+}

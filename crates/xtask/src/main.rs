@@ -1,1 +1,38 @@
-fn main() {}
+//! The project's chores, run as `cargo xtask`.
+
+mod codegen;
+mod lint;
+mod machine;
+mod report;
+mod shell;
+mod test;
+mod tools;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::report::Report;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Tests, lints and generates code for Pantheon")]
+enum Task {
+    /// Install what the tests need into .tools/, build, and run the tests
+    Test(test::Args),
+    /// Check formatting, lints, types and generated files
+    Lint,
+    /// Rewrite docs/openapi.json and the extension's types from the engine's routes
+    Codegen,
+}
+
+fn main() -> ExitCode {
+    let mut report = Report::new(std::env::var("CI").is_ok_and(|ci| ci == "true" || ci == "1"));
+    // A step that others depend on ends the task early. The report holds its error.
+    let _ = match Task::parse() {
+        Task::Test(args) => test::run(&args, &mut report),
+        Task::Lint => lint::run(&mut report),
+        Task::Codegen => codegen::run(&mut report),
+    };
+    eprint!("\n{report}");
+    if report.passed() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

@@ -1,0 +1,75 @@
+//! What this machine lacks. System packages are the user's to install, so these only say how.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use crate::shell::{Run, command};
+use crate::tools::{self, CondaTool};
+
+pub struct Lack {
+    pub what: &'static str,
+    pub remedy: &'static str,
+}
+
+pub fn lacks_for_ssh() -> Vec<Lack> {
+    let sshd = setting("PANTHEON_TEST_SSHD").unwrap_or_else(|| "/usr/sbin/sshd".into());
+    lacking([(sshd.is_file(), "sshd", "install openssh-server, or set PANTHEON_TEST_SSHD")])
+}
+
+pub fn lacks_for_browser() -> Vec<Lack> {
+    let chromium = match setting("PANTHEON_TEST_CHROMIUM") {
+        Some(path) => path.is_file(),
+        None => ["chromium", "chromium-browser", "google-chrome"].into_iter().any(has_program),
+    };
+    lacking([
+        (chromium, "Chromium", "install chromium, or set PANTHEON_TEST_CHROMIUM"),
+        (
+            can_have(&tools::CODE_SERVER),
+            "code-server",
+            "install micromamba, or set PANTHEON_TEST_CODE_SERVER",
+        ),
+    ])
+}
+
+pub fn lacks_for_compose() -> Vec<Lack> {
+    let is_root = command("id").arg("-u").read().is_ok_and(|id| id.trim_ascii() == b"0");
+    let mut lacks = lacks_for_browser();
+    lacks.extend(lacking([
+        (cfg!(target_os = "linux") && is_root, "root on Linux", "run them in a Debian 12 virtual machine"),
+        (has_program("dockerd") && has_program("docker"), "Docker", "install docker.io"),
+        (
+            // The tests' own Docker engine would remove this bridge.
+            !Path::new("/sys/class/net/docker0").exists(),
+            "a machine with no other Docker engine",
+            "stop Docker and run `ip link delete docker0`, or use a virtual machine",
+        ),
+        (has_program("iptables"), "iptables", "install iptables"),
+        (has_program("mmdebstrap"), "mmdebstrap", "install mmdebstrap"),
+        (can_have(&tools::COMPOSE), "Compose and Buildx", "install micromamba, or set PANTHEON_TEST_COMPOSE"),
+    ]));
+    lacks
+}
+
+pub fn lacks_for_shellcheck() -> Vec<Lack> {
+    lacking([(has_program("shellcheck"), "shellcheck", "install shellcheck")])
+}
+
+/// A path from the environment. An empty variable counts as unset.
+pub fn setting(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn can_have(tool: &CondaTool) -> bool {
+    match setting(tool.variable) {
+        Some(prefix) => prefix.is_dir(),
+        None => tool.is_installed() || has_program("micromamba"),
+    }
+}
+
+fn has_program(name: &str) -> bool {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(name).is_file())
+}
+
+fn lacking<const N: usize>(needs: [(bool, &'static str, &'static str); N]) -> Vec<Lack> {
+    needs.into_iter().filter(|(met, ..)| !met).map(|(_, what, remedy)| Lack { what, remedy }).collect()
+}

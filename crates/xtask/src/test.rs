@@ -1,0 +1,86 @@
+use anyhow::Result;
+use clap::ValueEnum;
+
+use crate::report::{Report, Stopped};
+use crate::shell::{Run, command, downloader, npm_run};
+use crate::{machine, tools};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The suites to run [default: all]
+    suites: Vec<Suite>,
+    /// Also run the ignored Rust tests, and build the images from source
+    #[arg(long)]
+    full: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Suite {
+    /// Every crate's tests, and the programs end to end
+    Rust,
+    /// The extension's logic
+    Unit,
+    /// The extension in code-server, in Chromium
+    Browser,
+    /// Both images, brought up by the Compose file
+    Compose,
+}
+
+pub fn run(args: &Args, report: &mut Report) -> Result<(), Stopped> {
+    let wanted = |suite| args.suites.is_empty() || args.suites.contains(&suite);
+    let rust = wanted(Suite::Rust);
+    let ssh = rust && report.can_run("Rust tests over SSH", machine::lacks_for_ssh());
+    let unit = wanted(Suite::Unit);
+    let browser = wanted(Suite::Browser) && report.can_run("browser tests", machine::lacks_for_browser());
+    let compose = wanted(Suite::Compose) && report.can_run("Compose tests", machine::lacks_for_compose());
+    if !report.passed() {
+        return Err(Stopped);
+    }
+
+    if rust || browser {
+        report.require("install claude", tools::install_claude)?;
+    }
+    if unit || browser || compose {
+        report.require("install Node packages", tools::install_node_packages)?;
+    }
+    if browser || compose {
+        report.require("install code-server", || tools::CODE_SERVER.install())?;
+    }
+    if compose {
+        report.require("install Compose", || tools::COMPOSE.install())?;
+    }
+    if rust || browser || compose {
+        report.require("build", build)?;
+    }
+
+    if rust {
+        let mut cargo = command("cargo");
+        cargo.args(["test", "--locked", "--workspace", "--no-fail-fast", "--"]);
+        if args.full {
+            cargo.arg("--include-ignored");
+        }
+        if !ssh {
+            cargo.args(["--skip", "over_ssh"]);
+        }
+        report.check("Rust tests", || cargo.run());
+    }
+    if unit {
+        report.check("extension unit tests", || npm_run("test:unit").run());
+    }
+    if browser {
+        report.check("browser tests", || npm_run("test:browser").run());
+    }
+    if compose {
+        let mut npm = npm_run("test:compose");
+        if args.full {
+            npm.env("PANTHEON_TEST_FULL", "1");
+        }
+        report.check("Compose tests", || npm.run());
+    }
+    Ok(())
+}
+
+/// Builds the programs along with the tests, so that both get one set of features and nothing compiles twice.
+pub fn build() -> Result<()> {
+    downloader("cargo").args(["build", "--locked", "--workspace", "--all-targets"]).run()
+}

@@ -1,0 +1,137 @@
+//! Installs pinned tools into ignored folders. Each installer does nothing when its tool is up to date.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::machine::setting;
+use crate::shell::{Run, downloader, root};
+
+pub const CODE_SERVER: CondaTool = CondaTool {
+    folder: "code-server",
+    variable: "PANTHEON_TEST_CODE_SERVER",
+    packages: &[("code-server", "4.114.0")],
+};
+
+pub const COMPOSE: CondaTool = CondaTool {
+    folder: "compose",
+    variable: "PANTHEON_TEST_COMPOSE",
+    packages: &[("docker-compose", "5.5.1"), ("docker-buildx", "0.34.1")],
+};
+
+/// Packages of conda-forge, in a prefix of their own under .tools/.
+pub struct CondaTool {
+    folder: &'static str,
+    /// Names a prefix to use instead.
+    pub variable: &'static str,
+    packages: &'static [(&'static str, &'static str)],
+}
+
+impl CondaTool {
+    pub fn install(&self) -> Result<()> {
+        if setting(self.variable).is_some() || self.is_installed() {
+            return Ok(());
+        }
+        downloader("micromamba")
+            .args([
+                "create",
+                "--yes",
+                "--quiet",
+                "--override-channels",
+                "--channel",
+                "conda-forge",
+                "--prefix",
+            ])
+            .arg(self.prefix())
+            .args(self.packages.iter().map(|(name, version)| format!("{name}={version}")))
+            .run()
+    }
+
+    pub fn is_installed(&self) -> bool {
+        let records: Vec<_> = fs::read_dir(self.prefix().join("conda-meta"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|record| record.file_name().to_string_lossy().into_owned())
+            .collect();
+        self.packages.iter().all(|(name, version)| {
+            records.iter().any(|record| record.starts_with(&format!("{name}-{version}-")))
+        })
+    }
+
+    fn prefix(&self) -> PathBuf {
+        root().join(".tools").join(self.folder)
+    }
+}
+
+/// Installs the claude that engine/claude pins for the engine's image.
+pub fn install_claude() -> Result<()> {
+    if setting("PANTHEON_TEST_CLAUDE").is_some() {
+        return Ok(());
+    }
+    let folder = root().join(".tools/claude");
+    fs::create_dir_all(&folder).context("cannot create .tools/claude")?;
+    for file in ["package.json", "package-lock.json"] {
+        fs::copy(root().join("engine/claude").join(file), folder.join(file))
+            .with_context(|| format!("cannot copy engine/claude/{file}"))?;
+    }
+    if npm_ci(&folder)? {
+        // Puts this platform's program in place. Run by name, since npm may be set to run no scripts.
+        downloader("node").arg(folder.join("node_modules/@anthropic-ai/claude-code/install.cjs")).run()?;
+    }
+    Ok(())
+}
+
+pub fn install_node_packages() -> Result<()> {
+    npm_ci(&root()).map(drop)
+}
+
+/// Gives whether it had to install.
+fn npm_ci(folder: &Path) -> Result<bool> {
+    let read = |file: &str| serde_json::from_slice(&fs::read(folder.join(file)).ok()?).ok();
+    if let (Some(locked), Some(installed)) =
+        (read("package-lock.json"), read("node_modules/.package-lock.json"))
+        && satisfies(&installed, &locked)
+    {
+        return Ok(false);
+    }
+    downloader("npm")
+        .current_dir(folder)
+        .args(["ci", "--ignore-scripts", "--no-audit", "--no-fund"])
+        .run()?;
+    Ok(true)
+}
+
+/// Compares npm's record of what it installed with a lock file. Optional packages are for other platforms.
+fn satisfies(installed: &Value, locked: &Value) -> bool {
+    locked["packages"].as_object().is_some_and(|packages| {
+        packages.iter().filter(|(path, _)| path.contains("node_modules/")).all(|(path, wanted)| {
+            match installed["packages"].get(path) {
+                Some(found) => found["version"] == wanted["version"],
+                None => wanted["optional"] == true,
+            }
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_missing_or_other_version_calls_for_an_install() {
+        let locked = json!({"packages": {
+            "": {},
+            "node_modules/a": {"version": "2.0.0"},
+            "node_modules/a-darwin": {"version": "2.0.0", "optional": true},
+        }});
+        let with_a = |version| json!({"packages": {"node_modules/a": {"version": version}}});
+        assert!(satisfies(&with_a("2.0.0"), &locked));
+        assert!(!satisfies(&with_a("1.0.0"), &locked));
+        assert!(!satisfies(&json!({"packages": {}}), &locked));
+    }
+}

@@ -1,0 +1,79 @@
+//! Fits a model's reply to a selection and cuts it into hunks. Does no I/O.
+//!
+//! Models wrap code in fences and prose, lose its indentation, normalise its line endings and leave
+//! parts out. [`fit`] undoes what can be undone and refuses the rest; [`Preview`] does as much of
+//! that as is possible while the reply still streams.
+
+mod adds_only;
+mod align;
+mod elision;
+mod fence;
+mod hunks;
+mod indent;
+mod preview;
+mod prose;
+mod reply;
+mod scan;
+mod source;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use pantheon_protocol::Hunk;
+
+pub use preview::{Preview, PreviewUpdate};
+
+use crate::source::Source;
+
+/// The text that the user asked to change.
+#[derive(Clone, Copy, Debug)]
+pub struct Selection<'a> {
+    pub code: &'a str,
+    pub path: &'a str,
+    /// The editor's language id. The path decides where it is absent or unknown.
+    pub language: Option<&'a str>,
+    /// The command only adds documentation, so a hunk that touches code gets a warning.
+    pub adds_only: bool,
+}
+
+/// A replacement for the selection.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fitted {
+    pub new_code: String,
+    /// Applied to the selection, they give `new_code`. Any subset can be applied.
+    pub hunks: Vec<Hunk>,
+}
+
+/// Why a reply cannot be offered as code. The message suits both the user and the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unusable {
+    #[error("the reply was empty")]
+    Empty,
+    #[error("the reply was a remark or a question instead of code")]
+    Prose,
+    #[error("the reply had remarks in the middle of the code")]
+    Interleaved,
+    #[error("the reply left out code and put a placeholder comment in its place")]
+    Elided,
+    #[error("the reply opened a code fence and never closed it")]
+    Unclosed,
+}
+
+/// Turns a model's whole reply into a replacement for the selection.
+pub fn fit(selection: Selection<'_>, reply: &str) -> Result<Fitted, Unusable> {
+    let source = Source::new(selection);
+    let code = reply::extract(&source, reply)?;
+    let mut lines = scan::scan(source.syntax, code);
+    let matches = align::by_content(&source.lines, &lines);
+    if elision::hides_code(&source, &lines, &matches) {
+        return Err(Unusable::Elided);
+    }
+    indent::restore(&source, &mut lines, &matches);
+    align::restore_trailing_space(&source, &mut lines, &matches);
+
+    let mut edits = align::edits(&source.lines, &lines);
+    if selection.adds_only {
+        edits = adds_only::separate(&source, &lines, &edits);
+    }
+    Ok(hunks::assemble(&source, &lines, &edits))
+}

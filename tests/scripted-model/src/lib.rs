@@ -1,0 +1,143 @@
+//! A scripted Messages API: the one thing that tests put in place of the real.
+//!
+//! Rust tests start a [`ScriptedModel`] in their own process. Others run the `scripted-model` program
+//! and steer it over HTTP:
+//!
+//! | Route | |
+//! |---|---|
+//! | `PUT /_script` | Takes an array of [`Step`]s, as [`ScriptedModel::script`] does |
+//! | `POST /_release` | As [`ScriptedModel::release`] |
+//! | `GET /_requests` | An array of [`Request`]s |
+
+mod reply;
+mod server;
+mod step;
+
+use std::collections::BTreeMap;
+use std::net::{TcpListener, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{io, thread};
+
+use serde::Serialize;
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+pub use step::Step;
+
+use crate::server::Shared;
+
+/// How long a test may wait for something that should happen.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Serves until it is dropped. It has a thread of its own, so a test may block.
+pub struct ScriptedModel {
+    url: String,
+    shared: Arc<Shared>,
+    _stop: oneshot::Sender<()>,
+}
+
+/// A request as it arrived.
+#[derive(Clone, Debug, Serialize)]
+pub struct Request {
+    pub path: String,
+    pub headers: BTreeMap<String, String>,
+    pub body: Value,
+    /// The client hung up before the reply's end.
+    pub disconnected: bool,
+}
+
+impl ScriptedModel {
+    /// Serves on a free loopback port.
+    pub fn start() -> Self {
+        Self::listen("127.0.0.1:0").expect("a loopback port is free")
+    }
+
+    pub fn listen(address: impl ToSocketAddrs) -> io::Result<Self> {
+        let listener = TcpListener::bind(address)?;
+        listener.set_nonblocking(true)?;
+        let url = format!("http://{}", listener.local_addr()?);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let listener = {
+            let _context = runtime.enter();
+            tokio::net::TcpListener::from_std(listener)?
+        };
+        let shared = Arc::new(Shared::default());
+        let (stop, stopped) = oneshot::channel::<()>();
+        runtime.spawn(server::serve(listener, shared.clone()));
+        thread::spawn(move || runtime.block_on(stopped));
+        Ok(Self { url, shared, _stop: stop })
+    }
+
+    /// The base URL, without `/v1`.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Replaces the script, forgets the requests so far and re-arms holds.
+    ///
+    /// A request gets the step whose index is the number of assistant messages in it. The last step repeats.
+    pub fn script(&self, steps: impl IntoIterator<Item = Step>) {
+        self.shared.script(steps.into_iter().collect());
+    }
+
+    /// A script that always answers with `text`.
+    pub fn says(&self, text: impl Into<String>) {
+        self.script([Step::text(text)]);
+    }
+
+    /// Lets all held and later replies go on.
+    pub fn release(&self) {
+        self.shared.release();
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.shared.requests()
+    }
+
+    /// Waits for the request with this index, counted from 0. Panics if it does not come.
+    pub async fn request(&self, index: usize) -> Request {
+        self.wait(index, "arrive", |_| true).await
+    }
+
+    /// Waits until the client of that request has hung up. Panics if it does not.
+    pub async fn disconnect(&self, index: usize) {
+        self.wait(index, "be abandoned", |request| request.disconnected).await;
+    }
+
+    async fn wait(&self, index: usize, event: &str, is_ready: impl Fn(&Request) -> bool) -> Request {
+        let found = tokio::time::timeout(PATIENCE, self.shared.request(index, is_ready)).await;
+        found.unwrap_or_else(|_| {
+            panic!("request {index} did not {event}; the model has had {}", self.requests().len())
+        })
+    }
+}
+
+impl Request {
+    /// The system prompt's text.
+    pub fn system(&self) -> String {
+        texts(&self.body["system"])
+    }
+
+    /// The text of all messages, tool results included.
+    pub fn messages(&self) -> String {
+        texts(&self.body["messages"])
+    }
+
+    /// Whether the system prompt or a message holds `text`.
+    pub fn heard(&self, text: &str) -> bool {
+        self.system().contains(text) || self.messages().contains(text)
+    }
+}
+
+fn texts(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(texts).collect::<Vec<_>>().join("\n"),
+        Value::Object(block) => block.get("text").or(block.get("content")).map(texts).unwrap_or_default(),
+        _ => String::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,175 @@
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post, put};
+use axum::serve::ListenerExt;
+use axum::{Json, Router};
+use futures_util::stream;
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+
+use crate::reply::{self, Beat};
+use crate::{Request, Step};
+
+/// Lets what was sent before a cut leave the server's buffer.
+const FLUSH_TIME: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+pub(crate) struct Shared(watch::Sender<Stage>);
+
+#[derive(Default)]
+struct Stage {
+    script: Vec<Step>,
+    /// Counts scripts, so that a reply to an earlier one marks no request of this one.
+    generation: usize,
+    requests: Vec<Request>,
+    /// The newest generation whose holds are released.
+    released: Option<usize>,
+}
+
+impl Shared {
+    pub fn script(&self, script: Vec<Step>) {
+        self.0.send_modify(|stage| {
+            stage.script = script;
+            stage.generation += 1;
+            stage.requests.clear();
+        });
+    }
+
+    pub fn release(&self) {
+        self.0.send_modify(|stage| stage.released = Some(stage.generation));
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.0.borrow().requests.clone()
+    }
+
+    pub async fn request(&self, index: usize, is_ready: impl Fn(&Request) -> bool) -> Request {
+        let mut stage = self.0.subscribe();
+        let stage = stage.wait_for(|stage| stage.requests.get(index).is_some_and(&is_ready)).await;
+        stage.expect("self holds the sender").requests[index].clone()
+    }
+}
+
+pub(crate) async fn serve(listener: TcpListener, shared: Arc<Shared>) -> io::Result<()> {
+    type Current = State<Arc<Shared>>;
+    let router = Router::new()
+        .route("/_script", put(set_script))
+        .route("/_release", post(async |State(shared): Current| shared.release()))
+        .route("/_requests", get(async |State(shared): Current| Json(shared.requests())))
+        .fallback(answer)
+        .layer(DefaultBodyLimit::disable())
+        .with_state(shared);
+    // Failing to turn off Nagle's algorithm only makes streams slower.
+    axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), router).await
+}
+
+async fn set_script(State(shared): State<Arc<Shared>>, body: Bytes) -> Result<(), (StatusCode, String)> {
+    let script =
+        serde_json::from_slice(&body).map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
+    shared.script(script);
+    Ok(())
+}
+
+async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+    let headers = headers
+        .iter()
+        .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()));
+    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let request = Request { path: uri.to_string(), headers: headers.collect(), body, disconnected: false };
+    let messages = request.body["messages"].as_array().into_iter().flatten();
+    let turn = messages.filter(|message| message["role"] == "assistant").count();
+    let (mut call, step) = Call::begin(shared, &request, turn);
+
+    let step = match step {
+        _ if uri.path().ends_with("/count_tokens") => return call.end(Json(json!({ "input_tokens": 100 }))),
+        _ if !uri.path().ends_with("/messages") => Step::error(404, "no such route"),
+        None => Step::error(400, "the scripted model has no script"),
+        Some(step) => step,
+    };
+    let message = reply::message(&step, &request.body["model"], turn);
+    if step.status.is_none() && request.body["stream"] == true {
+        return call.stream("text/event-stream", reply::beats(&step, &message));
+    }
+    if step.hold_after.is_some() {
+        call.hold().await;
+    }
+    match step.status {
+        Some(status) => {
+            let error = reply::error(status, step.message.as_deref().unwrap_or("a scripted error"));
+            call.end((StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), Json(error)))
+        }
+        None if step.cut_after.is_some() => call.stream("application/json", vec![Beat::Cut]),
+        None => call.end(Json(message)),
+    }
+}
+
+/// A request being answered. It is dropped unfinished when the client hangs up.
+struct Call {
+    shared: Arc<Shared>,
+    generation: usize,
+    index: usize,
+    finished: bool,
+}
+
+impl Call {
+    fn begin(shared: Arc<Shared>, request: &Request, turn: usize) -> (Self, Option<Step>) {
+        let (mut generation, mut index, mut step) = (0, 0, None);
+        shared.0.send_modify(|stage| {
+            (generation, index) = (stage.generation, stage.requests.len());
+            step = stage.script.get(turn).or(stage.script.last()).map(|step| step.answer_to(request).clone());
+            stage.requests.push(request.clone());
+        });
+        (Self { shared, generation, index, finished: false }, step)
+    }
+
+    async fn hold(&self) {
+        let mut stage = self.shared.0.subscribe();
+        stage.wait_for(|stage| stage.released >= Some(self.generation)).await.expect("self holds the sender");
+    }
+
+    fn end(&mut self, response: impl IntoResponse) -> Response {
+        self.finished = true;
+        response.into_response()
+    }
+
+    fn stream(self, content_type: &'static str, beats: Vec<Beat>) -> Response {
+        let chunks = stream::unfold((self, beats.into_iter()), async |(mut call, mut beats)| {
+            loop {
+                let chunk = match beats.next()? {
+                    Beat::Hold => {
+                        call.hold().await;
+                        continue;
+                    }
+                    Beat::Event(event) => Ok(format!(
+                        "event: {}\ndata: {event}\n\n",
+                        event["type"].as_str().unwrap_or_default()
+                    )),
+                    Beat::Cut => {
+                        tokio::time::sleep(FLUSH_TIME).await;
+                        Err(io::Error::other("a scripted cut"))
+                    }
+                };
+                call.finished = chunk.is_err() || beats.len() == 0;
+                return Some((chunk, (call, beats)));
+            }
+        });
+        ([(header::CONTENT_TYPE, content_type)], Body::from_stream(chunks)).into_response()
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        self.shared.0.send_modify(|stage| {
+            if !self.finished && stage.generation == self.generation {
+                stage.requests[self.index].disconnected = true;
+            }
+        });
+    }
+}

@@ -1,0 +1,85 @@
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::Request;
+
+/// One turn of the model. In JSON its keys are the fields in camel case, all optional.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+#[must_use]
+pub struct Step {
+    pub(crate) text: Option<String>,
+    pub(crate) tools: Vec<ToolCall>,
+    pub(crate) stop_reason: Option<String>,
+    pub(crate) status: Option<u16>,
+    pub(crate) message: Option<String>,
+    pub(crate) hold_after: Option<usize>,
+    pub(crate) cut_after: Option<usize>,
+    when_heard: Option<String>,
+    then: Option<Box<Step>>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ToolCall {
+    pub name: String,
+    pub input: Value,
+}
+
+impl Step {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { text: Some(text.into()), ..Self::default() }
+    }
+
+    pub fn tool(name: &str, input: Value) -> Self {
+        Self::default().and_tool(name, input)
+    }
+
+    /// A call of claude's `Write` tool.
+    pub fn write(path: &str, content: &str) -> Self {
+        Self::default().and_write(path, content)
+    }
+
+    /// An HTTP error in place of a reply.
+    pub fn error(status: u16, message: &str) -> Self {
+        Self { status: Some(status), message: Some(message.to_owned()), ..Self::default() }
+    }
+
+    pub fn and_tool(mut self, name: &str, input: Value) -> Self {
+        self.tools.push(ToolCall { name: name.to_owned(), input });
+        self
+    }
+
+    pub fn and_write(self, path: &str, content: &str) -> Self {
+        self.and_tool("Write", json!({ "file_path": path, "content": content }))
+    }
+
+    /// Such as `max_tokens` or `refusal`.
+    pub fn stop_reason(self, reason: &str) -> Self {
+        Self { stop_reason: Some(reason.to_owned()), ..self }
+    }
+
+    /// Streams this many characters of text, then waits for a release.
+    pub fn hold_after(self, characters: usize) -> Self {
+        Self { hold_after: Some(characters), ..self }
+    }
+
+    /// Streams this many characters of text, then drops the connection.
+    pub fn cut_after(self, characters: usize) -> Self {
+        Self { cut_after: Some(characters), ..self }
+    }
+
+    /// Answers with `then` instead, if the request holds `text`.
+    pub fn when_heard(self, text: &str, then: Self) -> Self {
+        Self { when_heard: Some(text.to_owned()), then: Some(Box::new(then)), ..self }
+    }
+
+    pub(crate) fn answer_to(&self, request: &Request) -> &Self {
+        match (&self.when_heard, &self.then) {
+            (Some(text), Some(then)) if request.heard(text) || request.body.to_string().contains(text) => {
+                then.answer_to(request)
+            }
+            _ => self,
+        }
+    }
+}

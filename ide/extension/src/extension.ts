@@ -1,3 +1,36 @@
-export function activate(): void {
-  // The commands arrive with the engine client.
+import * as vscode from "vscode";
+import { registerCommands } from "./commands.ts";
+import type { Ctx } from "./ctx.ts";
+import { offerQuickFix } from "./edit/quickFix.ts";
+import { Engine } from "./engine/client.ts";
+import { messageOf } from "./failure.ts";
+import { showWaiting } from "./review/reopen.ts";
+import { Reviews } from "./review/reviews.ts";
+import { ProposalStore } from "./review/store.ts";
+import { ReviewView } from "./review/view.ts";
+import { stopWhenClosed } from "./review/writer.ts";
+import { Status } from "./ui/status.ts";
+
+export async function activate(context: vscode.ExtensionContext): Promise<void> {
+  const log = vscode.window.createOutputChannel("Pantheon", { log: true });
+  const engine = new Engine(process.env);
+
+  // Not the workspace's own storage: after a reload, the old page's extension host may still have that locked.
+  const workspace = vscode.workspace.workspaceFile ?? vscode.workspace.workspaceFolders?.[0]?.uri;
+  const store = new ProposalStore(context.globalStorageUri.fsPath, workspace?.path ?? "", (error) =>
+    log.warn(`A proposal could not be stored or read back: ${messageOf(error)}`),
+  );
+  const reviews = new Reviews(store, await store.load());
+  const ctx: Ctx = { engine, log, reviews, status: new Status(engine, log) };
+
+  context.subscriptions.push(
+    reviews,
+    ctx.status,
+    new ReviewView(reviews),
+    showWaiting(reviews),
+    stopWhenClosed(ctx),
+    offerQuickFix(),
+    ...registerCommands(ctx),
+    log,
+  );
 }

@@ -1,0 +1,67 @@
+import * as vscode from "vscode";
+import type { Ctx } from "./ctx.ts";
+import { type EditCommand, runAgain, runEdit } from "./edit/run.ts";
+import { Failure, messageOf } from "./failure.ts";
+import type { JudgedHunk } from "./review/hunks.ts";
+import { reopen } from "./review/reopen.ts";
+import type { Review } from "./review/review.ts";
+import { accept, decideHunk, goToHunk, reject, rejectRest, restoreHunk } from "./review/verdicts.ts";
+import { revise } from "./review/writer.ts";
+import { reportError } from "./ui/notify.ts";
+import { pickCommand, showMenu } from "./ui/pickers.ts";
+
+type Command = (ctx: Ctx, ...args: unknown[]) => unknown;
+
+const COMMANDS: Record<string, Command> = {
+  addDocstrings: edit({ name: "add-docstrings", title: "Add Docstrings" }),
+  refactor: edit({ name: "refactor", title: "Refactor" }),
+  fixBug: edit({ name: "fix-bug", title: "Fix Bug" }),
+  addTypes: edit({ name: "add-types", title: "Add Types" }),
+  optimize: edit({ name: "optimize", title: "Optimize" }),
+  editSelection: edit({ name: "edit-selection", title: "Edit Selection", needsInstruction: true }),
+  pickCommand: (ctx) => pickCommand(ctx, "Pantheon: Run Command", ["edit", "flow"]),
+  pickFlow: (ctx) => pickCommand(ctx, "Pantheon: Run Flow", ["flow"]),
+
+  accept: onReview(accept),
+  reject: onReview(reject),
+  rejectRest: onReview(rejectRest),
+  revise: onReview(revise),
+  runAgain: onReview(runAgain),
+  cancel: onReview((_, review) => review.writing?.stop.abort()),
+  acceptHunk: onReview((ctx, review, hunk) => decideHunk(ctx, review, "accepted", hunk)),
+  rejectHunk: onReview((ctx, review, hunk) => decideHunk(ctx, review, "rejected", hunk)),
+  restoreHunk: onReview(restoreHunk),
+  nextHunk: onReview((ctx, review) => goToHunk(ctx, review, 1)),
+  previousHunk: onReview((ctx, review) => goToHunk(ctx, review, -1)),
+  reopen,
+
+  menu: showMenu,
+  showLog: (ctx) => ctx.log.show(),
+};
+
+export function registerCommands(ctx: Ctx): vscode.Disposable[] {
+  return Object.entries(COMMANDS).map(([name, command]) =>
+    vscode.commands.registerCommand(`pantheon.${name}`, async (...args: unknown[]) => {
+      try {
+        await command(ctx, ...args);
+      } catch (error) {
+        if (error instanceof Failure) void ctx.status.check();
+        else if (error instanceof Error) ctx.log.error(error);
+        void reportError(ctx.log, messageOf(error));
+      }
+    }),
+  );
+}
+
+function edit(command: EditCommand): Command {
+  return (ctx, range) => runEdit(ctx, command, range instanceof vscode.Range ? range : undefined);
+}
+
+/** Buttons and lenses pass the diff's URI, and lenses their hunk. Keys and the palette mean the active tab. */
+function onReview(act: (ctx: Ctx, review: Review, hunk?: JudgedHunk) => unknown): Command {
+  return (ctx, uri, detail) => {
+    const review = uri instanceof vscode.Uri ? ctx.reviews.of(uri) : ctx.reviews.active();
+    const hunk = detail instanceof Object && "verdict" in detail ? (detail as JudgedHunk) : undefined;
+    return review && act(ctx, review, hunk);
+  };
+}

@@ -1,0 +1,12 @@
+import type * as vscode from "vscode";
+import type { Engine } from "./engine/client.ts";
+import type { Reviews } from "./review/reviews.ts";
+import type { Status } from "./ui/status.ts";
+
+/** All the state that commands share. */
+export interface Ctx {
+  engine: Engine;
+  log: vscode.LogOutputChannel;
+  reviews: Reviews;
+  status: Status;
+}

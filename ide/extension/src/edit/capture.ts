@@ -1,0 +1,63 @@
+import { randomUUID } from "node:crypto";
+import * as vscode from "vscode";
+import type { Diagnostic } from "../engine/types.ts";
+import { Failure } from "../failure.ts";
+import type { Proposal } from "../review/proposal.ts";
+import { type LineSpan, splitLines } from "../text/lines.ts";
+
+/** The engine's `limits::SELECTION_BYTES`. */
+const SELECTION_BYTES = 1024 * 1024;
+const CONTEXT_CHARACTERS = 16_000;
+const MAX_DIAGNOSTICS = 50;
+const SEVERITIES = ["error", "warning", "information", "hint"];
+
+/** Takes down, at one instant, all that a command needs to know about some lines of a document. */
+export function capture(
+  document: vscode.TextDocument,
+  span: LineSpan,
+  command: { name: string; title: string },
+): Proposal {
+  const fileText = document.getText();
+  const lines = splitLines(fileText);
+  const code = lines.slice(span.start, span.end).join("");
+  if (Buffer.byteLength(code) > SELECTION_BYTES) {
+    throw new Failure("The selection is larger than 1 MiB.", "Select less, such as one function or class.");
+  }
+  return {
+    id: randomUUID(),
+    title: command.title,
+    source: document.uri.toString(),
+    fileText,
+    span,
+    request: {
+      command: command.name,
+      filePath: vscode.workspace.asRelativePath(document.uri, false),
+      languageId: document.languageId,
+      code,
+      before: nearest(lines.slice(0, span.start).reverse()).reverse().join(""),
+      after: nearest(lines.slice(span.end)).join(""),
+      diagnostics: diagnosticsIn(document.uri, span),
+    },
+    hunks: [],
+  };
+}
+
+/** As many of the first lines as the context has room for. */
+function nearest(lines: string[]): string[] {
+  let room = CONTEXT_CHARACTERS;
+  return lines.filter((line) => (room -= line.length) >= 0);
+}
+
+function diagnosticsIn(uri: vscode.Uri, { start, end }: LineSpan): Diagnostic[] {
+  return vscode.languages
+    .getDiagnostics(uri)
+    .filter(({ range }) => range.start.line < end && range.end.line >= start)
+    .sort((a, b) => a.severity - b.severity || a.range.start.compareTo(b.range.start))
+    .slice(0, MAX_DIAGNOSTICS)
+    .map(({ range, severity, message, source }) => ({
+      line: Math.max(range.start.line - start, 0) + 1,
+      severity: SEVERITIES[severity] ?? "information",
+      message,
+      source,
+    }));
+}

@@ -1,0 +1,78 @@
+import * as vscode from "vscode";
+import type { Ctx } from "../ctx.ts";
+import type { CommandInfo } from "../engine/types.ts";
+import { Failure } from "../failure.ts";
+import type { Proposal } from "../review/proposal.ts";
+import { type Review, SCHEME } from "../review/review.ts";
+import { write } from "../review/writer.ts";
+import { describeSpan } from "../text/lines.ts";
+import { plain } from "../text/plain.ts";
+import { relocate } from "../text/relocate.ts";
+import { capture } from "./capture.ts";
+import { inspectDisk } from "./disk.ts";
+import { nearestRules } from "./rules.ts";
+import { targetLines } from "./target.ts";
+
+export type EditCommand = Pick<CommandInfo, "name" | "title" | "needsInstruction">;
+
+/** Runs a command on the active editor's selection, or on `range` in its place. */
+export async function runEdit(ctx: Ctx, command: EditCommand, range?: vscode.Range): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  const scheme = editor?.document.uri.scheme ?? SCHEME;
+  if (!editor || scheme === SCHEME || vscode.workspace.fs.isWritableFileSystem(scheme) === false) {
+    throw new Failure(
+      `${command.title} works on the code in an editor.`,
+      "Open a file and select some of it.",
+    );
+  }
+  const { document } = editor;
+  const proposal = capture(document, await targetLines(document, range ?? editor.selection), command);
+  await inspectDisk(document);
+  if (command.needsInstruction) {
+    const instruction = await askInstruction(editor, proposal);
+    if (!instruction?.trim()) return;
+    proposal.request.instruction = instruction;
+  }
+  await propose(ctx, document, proposal);
+}
+
+/** Replaces a proposal that is in conflict with a new one, for the code as it now stands. */
+export async function runAgain(ctx: Ctx, review: Review): Promise<void> {
+  const { fileText, span, title, request } = review.proposal;
+  const document = await vscode.workspace.openTextDocument(review.source);
+  const place = relocate(fileText, document.getText(), span);
+  const proposal = capture(document, place.span, { name: request.command, title });
+  proposal.request.instruction = request.instruction;
+  await propose(ctx, document, proposal);
+  if (proposal.hunks.length > 0) await ctx.reviews.discard(review);
+}
+
+async function propose(ctx: Ctx, { uri }: vscode.TextDocument, proposal: Proposal): Promise<void> {
+  const root = vscode.workspace.getWorkspaceFolder(uri)?.uri;
+  if (root?.scheme === "file") {
+    proposal.request.rules = await nearestRules(root.fsPath, uri.fsPath, (reason) => ctx.log.warn(reason));
+  }
+  await write(ctx, ctx.reviews.add(proposal), proposal.request);
+}
+
+/** Highlights the lines while it asks, since without a selection the user cannot know which are meant. */
+async function askInstruction(
+  editor: vscode.TextEditor,
+  { title, span }: Proposal,
+): Promise<string | undefined> {
+  const highlight = vscode.window.createTextEditorDecorationType({
+    isWholeLine: true,
+    backgroundColor: new vscode.ThemeColor("editor.inactiveSelectionBackground"),
+  });
+  editor.setDecorations(highlight, [new vscode.Range(span.start, 0, span.end - 1, 0)]);
+  try {
+    return await vscode.window.showInputBox({
+      title: `Pantheon: ${plain(title)}`,
+      prompt: `How should ${describeSpan(span)} change?`,
+      placeHolder: "Describe the change",
+      ignoreFocusOut: true,
+    });
+  } finally {
+    highlight.dispose();
+  }
+}

@@ -1,0 +1,41 @@
+import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { Failure } from "../failure.ts";
+import type { EditDelta, EditResult, Problem } from "./types.ts";
+
+/** Follows an edit's event stream to its result. `onDraft` gets all the provisional text so far. */
+export async function readEditStream(
+  body: AsyncIterable<Uint8Array>,
+  onDraft: (draft: string) => void,
+): Promise<EditResult> {
+  let draft = "";
+  for await (const { event, data } of serverSentEvents(body)) {
+    if (event === "result") return JSON.parse(data) as EditResult;
+    if (event === "error") throw failureFrom(data, "The engine reported an error that cannot be read.");
+    if (event === "delta" || event === "reset") {
+      draft = event === "delta" ? draft + (JSON.parse(data) as EditDelta).text : "";
+      onDraft(draft);
+    }
+  }
+  throw new Failure("The engine's reply ended before the edit was finished.", "Try again.", "interrupted");
+}
+
+/** Reads a problem document. A proxy on the way may have answered with anything else. */
+export function failureFrom(body: string, otherwise: string): Failure {
+  try {
+    const { detail, hint, code } = JSON.parse(body) as Partial<Problem>;
+    if (typeof detail === "string") return new Failure(detail, hint, code);
+  } catch {
+    // Not JSON, which the general message covers.
+  }
+  return new Failure(otherwise, "Check that PANTHEON_URL names the engine.", "engine_unreachable");
+}
+
+async function* serverSentEvents(body: AsyncIterable<Uint8Array>): AsyncGenerator<EventSourceMessage> {
+  const events: EventSourceMessage[] = [];
+  const parser = createParser({ onEvent: (event) => events.push(event) });
+  const decoder = new TextDecoder();
+  for await (const chunk of body) {
+    parser.feed(decoder.decode(chunk, { stream: true }));
+    yield* events.splice(0);
+  }
+}

@@ -1,0 +1,16 @@
+import type { ErrorCode } from "./engine/types.ts";
+
+/** What went wrong, in words for the user. The engine's failures also have a code. */
+export class Failure extends Error {
+  constructor(
+    readonly detail: string,
+    readonly hint?: string | null,
+    readonly code?: ErrorCode,
+  ) {
+    super(hint ? `${detail} ${hint}` : detail);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,89 @@
+import path from "node:path";
+import * as vscode from "vscode";
+import type { Ctx } from "../ctx.ts";
+import { variable } from "../engine/connection.ts";
+import type { CliEvent, CommandInfo, FlowReport } from "../engine/types.ts";
+import { Failure } from "../failure.ts";
+import { count, plain } from "../text/plain.ts";
+import { confirm, inform, reportError, warn } from "../ui/notify.ts";
+import { flowArguments, type FlowInputs, runGods } from "./gods.ts";
+import { askInputs, chooseRepository } from "./inputs.ts";
+import { summarize } from "./summary.ts";
+
+/** Asks, confirms once, and lets `gods` do the rest, so that the editor and the terminal behave alike. */
+export async function runFlow(ctx: Ctx, command: CommandInfo): Promise<void> {
+  if (!vscode.workspace.isTrusted) {
+    throw new Failure("A flow runs git in this folder, which is not trusted.", "Run Manage Workspace Trust.");
+  }
+  const repository = await chooseRepository();
+  const inputs = repository && (await askInputs(command));
+  if (!inputs || !(await confirmFlow(command, inputs, repository))) return;
+
+  const notes: string[] = [];
+  try {
+    const report = await follow(ctx, command, inputs, repository, notes);
+    void present(ctx, report, notes);
+  } catch (error) {
+    if (!(error instanceof Failure && error.code === "cancelled")) throw error;
+    void inform(error.message);
+  }
+}
+
+function confirmFlow({ title }: CommandInfo, { args }: FlowInputs, repository: string): Promise<boolean> {
+  const unsaved = vscode.workspace.textDocuments.filter(
+    ({ isDirty, uri }) => isDirty && uri.fsPath.startsWith(repository + path.sep),
+  );
+  const detail = [
+    `The engine makes one commit in ${path.basename(repository)} and pushes it to your branch.`,
+    "If it may not use the remote, or you have unpushed commits, the commit stays local.",
+    unsaved.length > 0 ? `It will not see your changes in ${count(unsaved.length, "unsaved file")}.` : "",
+  ];
+  return confirm(`Run ${[title, ...args].join(" ")}?`, detail.join(" "), "Run");
+}
+
+async function follow(
+  ctx: Ctx,
+  command: CommandInfo,
+  inputs: FlowInputs,
+  cwd: string,
+  notes: string[],
+): Promise<FlowReport> {
+  const location = vscode.ProgressLocation.Notification;
+  ctx.log.info(`${command.name}: running in ${cwd}`);
+  return vscode.window.withProgress(
+    { location, title: plain(command.title), cancellable: true },
+    (progress, token) => {
+      const stop = new AbortController();
+      token.onCancellationRequested(() => stop.abort());
+      const onEvent = (event: CliEvent): void => {
+        if (event.type === "started") ctx.log.info(`${command.name}: job ${event.jobId}`);
+        if (!("message" in event)) return;
+        ctx.log.info(`${command.name}: ${event.message}`);
+        if (event.type === "note") notes.push(event.message);
+        else progress.report({ message: plain(event.message) });
+      };
+      const onText = (line: string): void => ctx.log.info(`gods: ${line}`);
+      const args = flowArguments(command.name, inputs);
+      return ctx.status.during(
+        runGods({ program: findGods(), args, cwd, signal: stop.signal, onEvent, onText }),
+      );
+    },
+  );
+}
+
+async function present(ctx: Ctx, report: FlowReport, notes: string[]): Promise<void> {
+  for (const { path, additions, deletions } of report.files ?? []) {
+    ctx.log.info(`  ${path} +${additions} -${deletions}`);
+  }
+  if (report.summary) ctx.log.info(report.summary);
+  const { tone, text } = summarize(report, notes);
+  if (tone === "failed") return reportError(ctx.log, text);
+  ctx.log.info(text);
+  if (await (tone === "fine" ? inform : warn)(text, "Show Log")) ctx.log.show();
+}
+
+/** The setting has machine scope: a repository must not choose the program that is handed the token. */
+function findGods(): string {
+  const setting = vscode.workspace.getConfiguration("pantheon").get<string>("godsPath", "");
+  return variable(process.env, "PANTHEON_GODS_BIN") ?? (setting || "gods");
+}

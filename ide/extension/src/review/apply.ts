@@ -1,0 +1,101 @@
+import * as vscode from "vscode";
+import type { Ctx } from "../ctx.ts";
+import { canEncode, inspectDisk } from "../edit/disk.ts";
+import { Failure } from "../failure.ts";
+import { type LineSpan, splitLines } from "../text/lines.ts";
+import { count } from "../text/plain.ts";
+import { relocate } from "../text/relocate.ts";
+import { confirm, warn } from "../ui/notify.ts";
+import { applyHunks, type JudgedHunk, type Subset, wanted } from "./hunks.ts";
+import type { Review } from "./review.ts";
+
+/** Puts hunks into the file as one undo step, and ends the review. If that is not safe, the review stays. */
+export async function apply(ctx: Ctx, review: Review, subset: Subset): Promise<void> {
+  review.applying = true;
+  try {
+    await applyToFile(ctx, review, review.proposal.hunks.filter(subset));
+  } finally {
+    review.applying = false;
+    ctx.reviews.changed(review);
+  }
+}
+
+async function applyToFile(ctx: Ctx, review: Review, hunks: JudgedHunk[]): Promise<void> {
+  const { fileText, span, request } = review.proposal;
+  // Opened anew, since the user may have closed the file's tab.
+  const document = await vscode.workspace.openTextDocument(review.source).then(undefined, () => undefined);
+  if (!document) {
+    void offerWaysOut(ctx, review, `${review.fileName} can no longer be opened. It may have been moved.`);
+    return;
+  }
+  const { mixedEndings } = await inspectDisk(document);
+  if (mixedEndings && !document.isDirty && !(await mayUnifyEndings(review, document))) return;
+
+  // Nothing is awaited from here to the edit, which the editor refuses if the text has changed since.
+  const place = relocate(fileText, document.getText(), span);
+  if (!place.intact) {
+    const message = `Conflict: this part of ${review.fileName} changed after Pantheon read it. Your text is kept, and nothing was applied.`;
+    void offerWaysOut(ctx, review, message, place.span);
+    return;
+  }
+  const hadUnsavedText = document.isDirty;
+  const edit = new vscode.WorkspaceEdit();
+  for (const hunk of hunks) edit.replace(document.uri, rangeOf(hunk, place.span.start), hunk.newText);
+  if (!(await vscode.workspace.applyEdit(edit))) {
+    throw new Failure(`The editor did not take the change to ${review.fileName}.`, "Accept it again.");
+  }
+  ctx.log.info(`${request.command}: applied ${count(hunks.length, "hunk")} to ${request.filePath}`);
+
+  const line = place.span.start + (hunks[0]?.oldStart ?? 0);
+  await vscode.window.showTextDocument(document, {
+    selection: new vscode.Range(line, 0, line, 0),
+    viewColumn: review.tabs()[0]?.group.viewColumn,
+    preview: false,
+  });
+  if (!hadUnsavedText && !document.isUntitled) await save(review, document, hunks);
+  await ctx.reviews.discard(review);
+}
+
+function rangeOf({ oldStart, oldLines, oldText }: JudgedHunk, firstLine: number): vscode.Range {
+  const start = firstLine + oldStart;
+  const last = splitLines(oldText).at(-1);
+  // The file's last line had no ending. If it has gained one, that is the user's and stays.
+  if (last !== undefined && !last.endsWith("\n")) {
+    return new vscode.Range(start, 0, start + oldLines - 1, last.length);
+  }
+  return new vscode.Range(start, 0, start + oldLines, 0);
+}
+
+async function save(review: Review, document: vscode.TextDocument, hunks: JudgedHunk[]): Promise<void> {
+  if (!(await canEncode(hunks.map((hunk) => hunk.newText).join(""), document.encoding))) {
+    void warn(
+      `${review.fileName} is changed but not saved: its encoding, ${document.encoding}, lacks some of the new characters. Replace them, or use Save with Encoding.`,
+    );
+  } else if (vscode.window.activeTextEditor?.document === document) {
+    // Format on Save would add changes that nobody reviewed, and a second undo step.
+    await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
+  } else {
+    await document.save();
+  }
+}
+
+function mayUnifyEndings(review: Review, document: vscode.TextDocument): Promise<boolean> {
+  const ending = document.eol === vscode.EndOfLine.CRLF ? "CRLF" : "LF";
+  return confirm(
+    `${review.fileName} has mixed line endings.`,
+    `The editor can save only one kind, so every line will end in ${ending}, also outside this change.`,
+    `Accept and Use ${ending}`,
+  );
+}
+
+async function offerWaysOut(ctx: Ctx, review: Review, message: string, remains?: LineSpan): Promise<void> {
+  const { request, hunks } = review.proposal;
+  ctx.log.warn(message);
+  const rerun = remains && remains.end > remains.start ? ["Run Again"] : [];
+  const choice = await warn(message, ...rerun, "Copy Proposal");
+  if (choice === "Copy Proposal") {
+    await vscode.env.clipboard.writeText(applyHunks(request.code, hunks, wanted).text);
+  } else if (choice === "Run Again") {
+    await vscode.commands.executeCommand("pantheon.runAgain", review.uris.proposed);
+  }
+}

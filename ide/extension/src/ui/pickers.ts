@@ -1,0 +1,47 @@
+import * as vscode from "vscode";
+import type { Ctx } from "../ctx.ts";
+import { runEdit } from "../edit/run.ts";
+import type { CommandInfo } from "../engine/types.ts";
+import { runFlow } from "../flow/run.ts";
+import { plain } from "../text/plain.ts";
+
+const HEADINGS = { edit: "Edit the selection", flow: "Make a commit" };
+
+type Kind = keyof typeof HEADINGS;
+type CommandItem = vscode.QuickPickItem & { command?: CommandInfo };
+
+/** Lists the engine's commands as they are now, admins' own included, and runs the chosen one. */
+export async function pickCommand(ctx: Ctx, title: string, kinds: Kind[]): Promise<void> {
+  const items = ctx.engine.commands().then((commands) => kinds.flatMap((kind) => section(commands, kind)));
+  const options = { title, placeHolder: "Choose a command", matchOnDescription: true, matchOnDetail: true };
+  const command = (await vscode.window.showQuickPick(items, options))?.command;
+  if (command) await (command.kind === "flow" ? runFlow(ctx, command) : runEdit(ctx, command));
+}
+
+/** What a click on the status bar item opens. */
+export async function showMenu(ctx: Ctx): Promise<void> {
+  void ctx.status.check();
+  const items = [
+    { label: "$(sparkle) Run Command…", command: "pantheon.pickCommand" },
+    { label: "$(git-commit) Run Flow…", command: "pantheon.pickFlow" },
+    ...(ctx.reviews.all().length > 0
+      ? [{ label: "$(diff) Reopen Proposal…", command: "pantheon.reopen" }]
+      : []),
+    { label: "$(output) Show Log", command: "pantheon.showLog" },
+  ];
+  const options = { title: "Pantheon", placeHolder: plain(ctx.status.detail) };
+  const choice = await vscode.window.showQuickPick(items, options);
+  if (choice) await vscode.commands.executeCommand(choice.command);
+}
+
+function section(commands: CommandInfo[], kind: Kind): CommandItem[] {
+  const items = commands
+    .filter((command) => command.kind === kind)
+    .map((command) => ({
+      label: plain(command.title),
+      description: plain(command.name),
+      detail: plain(command.description),
+      command,
+    }));
+  return [{ label: HEADINGS[kind], kind: vscode.QuickPickItemKind.Separator }, ...items];
+}

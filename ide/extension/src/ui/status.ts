@@ -1,0 +1,97 @@
+import * as vscode from "vscode";
+import type { Engine } from "../engine/client.ts";
+import type { EngineStatus } from "../engine/types.ts";
+import { Failure, messageOf } from "../failure.ts";
+
+const POLL_MS = { ready: 60_000, troubled: 5_000 };
+
+interface Standing {
+  state: "connecting" | "ready" | "no model key" | "unreachable" | "token refused";
+  detail: string;
+}
+
+/** The status bar item that tells how the engine stands. */
+export class Status implements vscode.Disposable {
+  private readonly item = vscode.window.createStatusBarItem("engine", vscode.StatusBarAlignment.Right, -2);
+  private standing: Standing = { state: "connecting", detail: "Connecting to the engine." };
+  private running = 0;
+  /** Counts checks, so that a slow answer cannot overwrite a later one. */
+  private checks = 0;
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly log: vscode.LogOutputChannel,
+  ) {
+    this.item.name = "Pantheon";
+    this.item.command = "pantheon.menu";
+    this.draw();
+    this.item.show();
+    void this.check();
+  }
+
+  /** The state in a sentence or two, with the next step if something is wrong. */
+  get detail(): string {
+    return this.standing.detail;
+  }
+
+  /** Shows "working" until the work is over. */
+  async during<T>(work: Promise<T>): Promise<T> {
+    this.running++;
+    this.draw();
+    try {
+      return await work;
+    } finally {
+      this.running--;
+      this.draw();
+      if (this.standing.state !== "ready") void this.check();
+    }
+  }
+
+  async check(): Promise<void> {
+    const check = ++this.checks;
+    clearTimeout(this.timer);
+    const standing = await this.engine.status().then(fromStatus, fromError);
+    if (check !== this.checks) return;
+    if (standing.detail !== this.standing.detail) this.log.info(standing.detail);
+    this.standing = standing;
+    this.draw();
+    const delay = standing.state === "ready" ? POLL_MS.ready : POLL_MS.troubled;
+    this.timer = setTimeout(() => void this.check(), delay);
+  }
+
+  dispose(): void {
+    this.checks++;
+    clearTimeout(this.timer);
+    this.item.dispose();
+  }
+
+  private draw(): void {
+    const state = this.running > 0 ? "working" : this.standing.state;
+    const { icon, background } = LOOKS[state];
+    this.item.text = `$(${icon}) Pantheon: ${state}`;
+    this.item.tooltip = this.standing.detail;
+    this.item.backgroundColor = background ? new vscode.ThemeColor(`statusBarItem.${background}`) : undefined;
+  }
+}
+
+const LOOKS: Record<Standing["state"] | "working", { icon: string; background?: string }> = {
+  connecting: { icon: "loading~spin" },
+  working: { icon: "loading~spin" },
+  ready: { icon: "sparkle" },
+  "no model key": { icon: "key", background: "warningBackground" },
+  unreachable: { icon: "debug-disconnect", background: "errorBackground" },
+  "token refused": { icon: "lock", background: "errorBackground" },
+};
+
+function fromStatus({ version, user, model, checks }: EngineStatus): Standing {
+  if (model) return { state: "ready", detail: `Engine ${version}, model ${model}, signed in as ${user}.` };
+  const check = checks.find(({ name }) => name === "model");
+  const detail = [check?.detail ?? "The engine has no model key.", check?.hint].filter(Boolean).join(" ");
+  return { state: "no model key", detail };
+}
+
+function fromError(error: unknown): Standing {
+  const refused = error instanceof Failure && error.code === "unauthorized";
+  return { state: refused ? "token refused" : "unreachable", detail: messageOf(error) };
+}

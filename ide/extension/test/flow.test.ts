@@ -1,0 +1,68 @@
+import assert from "node:assert/strict";
+import { tmpdir } from "node:os";
+import { test } from "node:test";
+import type { FlowReport } from "../src/engine/types.ts";
+import { flowArguments, runGods } from "../src/flow/gods.ts";
+import { summarize } from "../src/flow/summary.ts";
+
+const PUSHED: FlowReport = {
+  jobId: "1",
+  kind: "flow",
+  command: "scaffold:service",
+  args: ["api"],
+  status: "succeeded",
+  message: "Pushed to main.",
+  createdAt: "2026-01-01T00:00:00Z",
+  pushed: true,
+  local: { fastForwarded: true, reference: "main", detail: "Fast-forwarded main." },
+};
+
+test("the user's words cannot become options", () => {
+  assert.deepEqual(flowArguments("a:b", { args: ["--local"], lang: "rust", instruction: "--dry-run" }), [
+    ...["a:b", "--lang=rust", "--instruction=--dry-run", "--events", "--yes"],
+    ...["--", "--local"],
+  ]);
+});
+
+test("a missing gods is named, with the way to point at it", async () => {
+  const seen: unknown[] = [];
+  const note = (output: unknown) => seen.push(output);
+  const { signal } = new AbortController();
+  const run = runGods({
+    program: "/missing/gods",
+    args: [],
+    cwd: tmpdir(),
+    signal,
+    onEvent: note,
+    onText: note,
+  });
+  await assert.rejects(run, { message: /\/missing\/gods.*pantheon\.godsPath/ });
+  assert.deepEqual(seen, []);
+});
+
+test("a summary has the result and each note once", () => {
+  assert.deepEqual(summarize(PUSHED, ["Used the template.", "Used the template."]), {
+    tone: "fine",
+    text: "Pushed to main. Fast-forwarded main. Used the template.",
+  });
+});
+
+test("a commit that is not where the user expects it calls for attention", () => {
+  const local = {
+    fastForwarded: false,
+    reference: "r",
+    detail: "Files are in the way.",
+    hint: "git merge r",
+  };
+  const summary = summarize({ ...PUSHED, message: "Committed.", notPushedReason: "no remote", local }, []);
+  assert.deepEqual(summary, {
+    tone: "attention",
+    text: "Committed. Not pushed: no remote. Files are in the way. To bring it in, run `git merge r`.",
+  });
+});
+
+test("a failed job gives its cause and its hint", () => {
+  const error = { code: "push_refused", detail: "Refused.", hint: "Ask an admin." } as const;
+  const summary = summarize({ ...PUSHED, status: "failed", error, local: undefined }, []);
+  assert.deepEqual(summary, { tone: "failed", text: "Refused. Ask an admin." });
+});

@@ -117,7 +117,7 @@ fn check_text(text: &str) -> Result<(), Failure> {
     }
     // A sentence may mention `../x`; an argument that is nothing but a path may not climb.
     let climbs = text.split(['/', '\\']).any(|segment| segment == "..");
-    if climbs && (!text.contains(char::is_whitespace) || text.starts_with("..")) {
+    if climbs && (!text.contains(char::is_whitespace) || text.starts_with("../")) {
         return Err(invalid(format!("The path {} has a `..` segment.", shown(text)))
             .hint("Give the path from the repository's root."));
     }

@@ -157,7 +157,11 @@ impl Reader<'_> {
                     "name" => ArgumentKind::Name,
                     "text" => ArgumentKind::Text,
                     _ => {
-                        return self.refuse(kind, "the argument's kind is unknown", "Write `name` or `text`.");
+                        return self.refuse(
+                            kind,
+                            "the argument's kind is unknown",
+                            "Write `name` or `text`.",
+                        );
                     }
                 },
             };

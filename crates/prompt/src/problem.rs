@@ -13,16 +13,24 @@ pub struct Problem {
     line: Option<usize>,
     cause: String,
     remedy: String,
+    /// What to tell a user who meets the fault, where their arguments rather than the file are to blame.
+    refusal: Option<Box<Failure>>,
 }
 
 impl Problem {
     pub fn new(file: &str, cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { file: quote::escape_controls(file), line: None, cause: cause.into(), remedy: remedy.into() }
+        let file = quote::escape_controls(file);
+        Self { file, line: None, cause: cause.into(), remedy: remedy.into(), refusal: None }
     }
 
     #[must_use]
     pub fn at(self, line: impl Into<Option<usize>>) -> Self {
         Self { line: line.into(), ..self }
+    }
+
+    #[must_use]
+    pub fn or_refuse(self, refusal: Failure) -> Self {
+        Self { refusal: Some(Box::new(refusal)), ..self }
     }
 
     fn place(&self) -> String {
@@ -38,6 +46,9 @@ impl fmt::Display for Problem {
 
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
+        if let Some(refusal) = problem.refusal {
+            return *refusal;
+        }
         let detail = format!("The engine's file {} failed: {}.", problem.place(), problem.cause);
         Failure::new(ErrorCode::Internal, detail)
             .hint(format!("An admin must correct it in the prompts folder. {}", problem.remedy))

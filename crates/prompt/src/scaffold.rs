@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use minijinja::{Value, context};
+use pantheon_protocol::{ErrorCode, Failure};
 use wildmatch::WildMatch;
 
 use crate::files::{Files, TEMPLATES};
@@ -116,7 +117,12 @@ fn render_path(template: &Template, variables: &Value) -> Result<String, Problem
     };
     if !path.split('/').all(is_fit) {
         let remedy = "Use a relative path without `..` or `.git`, built from arguments of kind `name`.";
-        return Err(template.problem("the path is not a plain one inside the repository", remedy));
+        let detail = format!("{} is not a plain path inside the repository.", words::shown(path));
+        let refusal = Failure::new(ErrorCode::InvalidRequest, detail)
+            .hint("Give a relative path without `..` or `.git`.");
+        return Err(template
+            .problem("the path is not a plain one inside the repository", remedy)
+            .or_refuse(refusal));
     }
     Ok(path.to_owned())
 }

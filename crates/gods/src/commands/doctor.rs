@@ -1,0 +1,124 @@
+use clap::Args;
+use pantheon_protocol::{Check, CheckState, ErrorCode, Failure, RemoteQuery};
+use serde::Serialize;
+
+use crate::engine::{Engine, settings};
+use crate::git::{NoRemote, Repository, unusable};
+use crate::ui::Ui;
+use crate::ui::text::{BAD, CAUTION, FAINT, GOOD, PLAIN, STRONG, Text, one_line, padded};
+use crate::{Exit, Result};
+
+/// Check the set-up, and say how to mend it
+///
+/// Exits with 1 if a check fails. A warning means that Pantheon works, with less than it could do.
+#[derive(Args)]
+pub struct Doctor {}
+
+#[derive(Default, Serialize)]
+struct Checkup {
+    checks: Vec<Check>,
+}
+
+impl Doctor {
+    pub async fn run(self, ui: &Ui) -> Result<Exit> {
+        let mut checkup = Checkup::default();
+        let engine = ui.waiting("Checking the engine", checkup.engine()).await;
+        ui.waiting("Checking the repository", checkup.repository(engine.as_ref())).await;
+
+        let column = checkup.checks.iter().map(|check| check.name.len()).max().unwrap_or(0) + 2;
+        ui.result(&checkup, checkup.checks.iter().flat_map(|check| lines(check, column)));
+        let failed = checkup.checks.iter().any(|check| check.state == CheckState::Failed);
+        Ok(if failed { Exit::Failed } else { Exit::Success })
+    }
+}
+
+impl Checkup {
+    /// The engine, if it can be used.
+    async fn engine(&mut self) -> Option<Engine> {
+        let url = self.require("engine", settings::url())?;
+        let reachable = self.require("engine", Engine::health(&url).await).is_some();
+        if reachable {
+            self.pass("engine", format!("Answers at {url}"));
+        }
+        let engine = self.require("token", Engine::from_environment()).filter(|_| reachable)?;
+        let status = self.require("token", engine.status().await)?;
+        self.pass("token", format!("Signed in as {}, to version {}", status.user, status.version));
+        let theirs = status.checks.into_iter();
+        self.checks.extend(theirs.map(|check| Check { name: format!("engine {}", check.name), ..check }));
+        Some(engine)
+    }
+
+    async fn repository(&mut self, engine: Option<&Engine>) {
+        let Some(version) = self.require("git", Repository::git_version()) else { return };
+        self.pass("git", version);
+        let repository = match Repository::discover() {
+            Ok(repository) => repository,
+            Err(failure) => return self.add("repository", CheckState::Warning, failure),
+        };
+        let branch = repository.head().branch;
+        let on = branch.as_deref().unwrap_or("a detached HEAD");
+        self.pass("repository", format!("{}, on {on}", repository.root.display()));
+
+        match repository.author() {
+            Some(author) => self.pass("identity", format!("{} <{}>", author.name, author.email)),
+            None => {
+                let unset =
+                    unusable("git lacks your name or email, so commits will carry your Pantheon user name.")
+                        .hint("Set user.name and user.email with `git config --global`.");
+                self.add("identity", CheckState::Warning, unset);
+            }
+        }
+        if let (Some(engine), Some(branch)) = (engine, branch) {
+            self.remote(engine, &repository, &branch).await;
+        }
+    }
+
+    async fn remote(&mut self, engine: &Engine, repository: &Repository, branch: &str) {
+        let upstream = match repository.upstream(branch) {
+            Ok(upstream) => upstream,
+            Err(NoRemote(reason)) => {
+                let local = unusable(format!("Commits will not be pushed, as {reason}."))
+                    .hint("Give the branch an upstream on a remote that is in the engine's PANTHEON_REPOS.");
+                return self.add("remote", CheckState::Warning, local);
+            }
+        };
+        let url = &upstream.remote.url;
+        let query =
+            RemoteQuery { repo_url: url.clone(), branch: Some(upstream.branch.clone()), commit: None };
+        match engine.inspect(&query).await {
+            Ok(_) => self.pass("remote", format!("The engine can fetch {} ({url})", upstream.remote.name)),
+            Err(failure) if failure.code == ErrorCode::RemoteNotAllowed => {
+                self.add("remote", CheckState::Warning, failure)
+            }
+            Err(failure) => {
+                let hint =
+                    failure.hint.clone().unwrap_or("Until that is mended, run flows with --local.".into());
+                self.add("remote", CheckState::Failed, failure.hint(hint));
+            }
+        }
+    }
+
+    fn require<T>(&mut self, name: &str, outcome: Result<T>) -> Option<T> {
+        outcome.map_err(|failure| self.add(name, CheckState::Failed, failure)).ok()
+    }
+
+    fn pass(&mut self, name: &str, detail: String) {
+        self.checks.push(Check { name: name.into(), state: CheckState::Ok, detail, hint: None });
+    }
+
+    fn add(&mut self, name: &str, state: CheckState, failure: Failure) {
+        self.checks.push(Check { name: name.into(), state, detail: failure.detail, hint: failure.hint });
+    }
+}
+
+fn lines(check: &Check, column: usize) -> Vec<Text> {
+    let mark = match check.state {
+        CheckState::Ok => Text::styled(GOOD, "✓ "),
+        CheckState::Warning => Text::styled(CAUTION, "! "),
+        CheckState::Failed => Text::styled(BAD, "✗ "),
+    };
+    let name = mark.and(STRONG, padded(&one_line(&check.name), column));
+    let hint =
+        check.hint.iter().map(|hint| Text::styled(FAINT, format!("  {:column$}{}", "", one_line(hint))));
+    [name.and(PLAIN, one_line(&check.detail))].into_iter().chain(hint).collect()
+}

@@ -1,0 +1,194 @@
+//! `gods FLOW ARGS...`, for any flow that the engine lists.
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use pantheon_protocol::{CliEvent, FlowReport, FlowRequest, Job, JobStatus, Strategy};
+
+use super::flow_definition as definition;
+use crate::command_line::{CommandLine, GlobalOptions, Parsed, read};
+use crate::context::{Context, interrupted};
+use crate::engine::Engine;
+use crate::flow::landing::{Destination, land};
+use crate::flow::plan::{self, Consent, Route};
+use crate::flow::situation::{Reach, Situation};
+use crate::flow::{report, upload};
+use crate::git::{Repository, is_branch_name};
+use crate::ui::Ui;
+use crate::{Exit, Result, usage};
+
+#[derive(Args)]
+pub struct FlowOptions {
+    /// Tell the agent more, in your own words
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = definition::text)]
+    instruction: Option<String>,
+    /// The language to write [default: the repository's own]
+    #[arg(long, value_name = "LANGUAGE")]
+    lang: Option<String>,
+    /// What writes the files [default: ai, if the engine has a model key]
+    #[arg(long, value_parser = strategy())]
+    strategy: Option<Strategy>,
+    /// Work on this branch instead of the current one
+    #[arg(long, value_name = "NAME", value_parser = branch_name)]
+    branch: Option<String>,
+    /// Put the commit on a new branch
+    #[arg(long, value_name = "NAME", value_parser = branch_name)]
+    new_branch: Option<String>,
+    /// Work on your local commits, and push nothing
+    #[arg(long)]
+    local: bool,
+    /// Show the commit, but change no branch or file
+    #[arg(long)]
+    dry_run: bool,
+    /// Start the job and leave; `gods apply` gets its commit
+    #[arg(long)]
+    detach: bool,
+}
+
+/// A flow that the user has agreed to.
+struct Prepared {
+    repository: Repository,
+    request: FlowRequest,
+    route: Route,
+    /// The local branch that should get the commit.
+    branch: Option<String>,
+}
+
+pub async fn run(context: &Context, name: &str, line: &CommandLine) -> Result<Exit> {
+    let ui = &*context.ui;
+    let connect = async {
+        let engine = Engine::from_environment()?;
+        let commands = engine.commands().await?;
+        Ok((engine, commands))
+    };
+    let (engine, commands) = match context.interruptible(connect).await {
+        // A mistyped built-in command is that, whatever is wrong with the engine.
+        Err(_) if !definition::similar(name, &[]).is_empty() => return Err(definition::unknown(name, &[])),
+        outcome => outcome?,
+    };
+    let flow = definition::flows(&commands).find(|flow| flow.name == name);
+    let flow = flow.ok_or_else(|| definition::unknown(name, &commands))?;
+    let matches = match line.parse_flow(definition::define(flow))? {
+        Parsed::Run(matches) => matches,
+        Parsed::Help(help) => {
+            ui.help(&help);
+            return Ok(Exit::Success);
+        }
+    };
+    let options: FlowOptions = read(&matches)?;
+    if options.strategy == Some(Strategy::Template) && flow.languages.is_empty() {
+        return Err(usage(format!("{name} has no templates.")).hint("Leave out --strategy."));
+    }
+    let consent = if read::<GlobalOptions>(&matches)?.yes { Consent::Given } else { Consent::Ask };
+    let request = options.request(name, definition::arguments(flow, &matches));
+
+    let prepared = context.interruptible(prepare(ui, &engine, request, &options, consent)).await?;
+    if context.interrupt.is_cancelled() {
+        return Err(interrupted());
+    }
+    // Not interruptible: a job whose id was never heard could not be cancelled.
+    let job_id = ui.waiting("Starting the job", engine.submit(&prepared.request)).await?;
+    ui.progress(&CliEvent::Started { job_id: job_id.clone() });
+    if options.detach && !context.interrupt.is_cancelled() {
+        report::detach(ui, engine.job(&job_id).await?);
+        return Ok(Exit::Success);
+    }
+    let job = watch(context, &engine, &job_id).await?;
+    bring_home(ui, &engine, prepared, job).await
+}
+
+async fn prepare(
+    ui: &Ui,
+    engine: &Engine,
+    mut request: FlowRequest,
+    options: &FlowOptions,
+    consent: Consent,
+) -> Result<Prepared> {
+    let repository = Repository::discover()?;
+    if let Some(new) = &options.new_branch
+        && let Some(existing) = repository.branch_in_the_way(new)?
+    {
+        return Err(usage(format!("The branch {new} cannot be made, since {existing} exists."))
+            .hint("Choose another name, or work on an existing branch with --branch."));
+    }
+    let reach = if options.local { Reach::LocalOnly } else { Reach::Remote };
+    let situation = Situation::survey(ui, engine, &repository, options.branch.as_deref(), reach).await?;
+    let route = plan::agree(ui, &repository, &situation, &request, consent).await?;
+
+    request.author = repository.author();
+    match &route {
+        Route::Remote(upstream) => {
+            request.repo_url = Some(upstream.remote.url.clone());
+            request.branch = Some(upstream.branch.clone());
+        }
+        Route::Local(_) => {
+            request.snapshot = Some(upload::upload(ui, engine, &repository, situation.start.commit).await?);
+            request.branch = situation.start.branch.clone();
+        }
+    }
+    let branch = options.new_branch.clone().or(situation.start.branch);
+    Ok(Prepared { repository, request, route, branch })
+}
+
+/// Shows the job's progress until it ends. Ctrl-C cancels it.
+async fn watch(context: &Context, engine: &Engine, job_id: &str) -> Result<Job> {
+    let ui = &*context.ui;
+    let mut following = std::pin::pin!(engine.follow(job_id, |event| ui.progress(event)));
+    let job = match context.interrupt.run_until_cancelled(&mut following).await {
+        Some(job) => job?,
+        None => {
+            ui.say("Cancelling the job. Press Ctrl-C again to leave without waiting.");
+            let retry = format!("The job may still be running: try `gods cancel {job_id}`.");
+            engine.cancel(job_id).await.map_err(|failure| failure.hint(retry))?;
+            let job = following.await?;
+            if job.status == JobStatus::Succeeded {
+                ui.warn("It was too late to cancel: the job has finished.");
+            }
+            job
+        }
+    };
+    report::end_progress(ui, &job);
+    Ok(job)
+}
+
+async fn bring_home(ui: &Ui, engine: &Engine, prepared: Prepared, job: Job) -> Result<Exit> {
+    let Prepared { repository, request, route, branch } = prepared;
+    let as_agreed = job.status == JobStatus::Succeeded && job.outcome.diverted_reason.is_none();
+    let destination = match branch {
+        Some(branch) if as_agreed && !request.dry_run => Destination::Branch(branch),
+        _ => Destination::Aside,
+    };
+    let (remote, reason) = match route {
+        Route::Remote(upstream) => (Some(upstream.remote), None),
+        Route::Local(reason) => (None, Some(reason)),
+    };
+    let reason = if request.dry_run { Some("this is a dry run".into()) } else { reason };
+    let not_pushed_reason =
+        reason.or_else(|| report::why_not_pushed(&job)).filter(|_| job.outcome.commit.is_some());
+    let landed = land(ui, engine, &repository, &job, remote, &destination).await?;
+    Ok(report::conclude(ui, FlowReport { job, not_pushed_reason, local: landed.map(|landed| landed.update) }))
+}
+
+impl FlowOptions {
+    /// The request, as far as the command line decides it.
+    fn request(&self, command: &str, args: Vec<String>) -> FlowRequest {
+        FlowRequest {
+            command: command.into(),
+            args,
+            new_branch: self.new_branch.clone(),
+            instruction: self.instruction.clone(),
+            lang: self.lang.clone(),
+            strategy: self.strategy,
+            dry_run: self.dry_run,
+            ..FlowRequest::default()
+        }
+    }
+}
+
+fn strategy() -> impl TypedValueParser<Value = Strategy> {
+    PossibleValuesParser::new(["template", "ai"])
+        .try_map(|name| serde_json::from_value::<Strategy>(name.into()))
+}
+
+fn branch_name(name: &str) -> std::result::Result<String, &'static str> {
+    if is_branch_name(name) { Ok(name.into()) } else { Err("it is not a valid branch name") }
+}

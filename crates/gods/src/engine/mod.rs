@@ -1,0 +1,162 @@
+//! The engine's API, a method for each route.
+
+mod events;
+pub mod settings;
+mod transport;
+
+use std::time::Duration;
+
+use git2::Oid;
+use pantheon_protocol::{
+    CommandInfo, CommandList, EngineStatus, ErrorCode, Failure, FlowRequest, Health, Job, JobAccepted,
+    JobList, ObjectIds, PackRequest, Project, RemoteQuery, RemoteState, SnapshotRef,
+};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
+use reqwest::{Client, RequestBuilder};
+use serde::Serialize;
+use url::Url;
+
+use self::transport::{bytes, json, retrying, send};
+use crate::Result;
+
+const ANSWER_TIME: Duration = Duration::from_secs(30);
+/// For requests that move a repository.
+const TRANSFER_TIME: Duration = Duration::from_secs(15 * 60);
+
+pub struct Engine {
+    url: Url,
+    credential: HeaderValue,
+    client: Client,
+}
+
+#[derive(Serialize)]
+pub struct JobQuery {
+    pub kind: Option<&'static str>,
+    pub limit: u32,
+    pub before: Option<String>,
+}
+
+impl Engine {
+    pub fn from_environment() -> Result<Self> {
+        let url = settings::url()?;
+        Ok(Self { credential: settings::credential()?, client: plain_client(&url)?, url })
+    }
+
+    /// The one request that needs no token.
+    pub async fn health(url: &Url) -> Result<Health> {
+        json(plain_client(url)?.get(address(url, &["healthz"]))).await
+    }
+
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
+    pub async fn status(&self) -> Result<EngineStatus> {
+        json(self.get(&["status"])).await
+    }
+
+    pub async fn commands(&self) -> Result<Vec<CommandInfo>> {
+        Ok(json::<CommandList>(self.get(&["commands"])).await?.commands)
+    }
+
+    pub async fn inspect(&self, query: &RemoteQuery) -> Result<RemoteState> {
+        json(self.post(&["remotes", "inspect"]).timeout(TRANSFER_TIME).json(query)).await
+    }
+
+    /// Starts a flow and returns its job's id. However often the request is repeated, it is one job.
+    pub async fn submit(&self, request: &FlowRequest) -> Result<String> {
+        let mut key = [0; 16];
+        getrandom::fill(&mut key).map_err(Failure::internal)?;
+        let accepted = retrying(async || {
+            let post = self.post(&["execute", "git-flow"]).header("Prefer", "respond-async");
+            json::<JobAccepted>(post.header("Idempotency-Key", hex::encode(key)).json(request)).await
+        });
+        accepted.await.map(|accepted| accepted.job_id).map_err(|failure| match failure.code {
+            ErrorCode::EngineUnreachable => failure.hint("The job may have started: check `gods jobs`."),
+            _ => failure,
+        })
+    }
+
+    pub async fn jobs(&self, query: &JobQuery) -> Result<JobList> {
+        json(self.get(&["jobs"]).query(query)).await
+    }
+
+    pub async fn job(&self, job_id: &str) -> Result<Job> {
+        json(self.get(&["jobs", job_id])).await
+    }
+
+    pub async fn cancel(&self, job_id: &str) -> Result<Job> {
+        retrying(async || json(self.post(&["jobs", job_id, "cancel"])).await).await
+    }
+
+    /// The job's commit, and whatever of its history is not behind `have`.
+    pub async fn pack(&self, job_id: &str, have: Vec<String>) -> Result<Vec<u8>> {
+        let request = PackRequest { have };
+        let post = || self.post(&["jobs", job_id, "pack"]).timeout(TRANSFER_TIME).json(&request);
+        retrying(async || bytes(post()).await).await
+    }
+
+    pub async fn create_project(&self) -> Result<String> {
+        Ok(json::<Project>(self.post(&["projects"])).await?.project_id)
+    }
+
+    /// Those of `objects` that the project lacks.
+    pub async fn missing(&self, project_id: &str, objects: &[Oid]) -> Result<Vec<Oid>> {
+        let objects = ObjectIds { objects: objects.iter().map(Oid::to_string).collect() };
+        let post = self.post(&["projects", project_id, "missing"]).timeout(TRANSFER_TIME);
+        let missing: ObjectIds = json(post.json(&objects)).await?;
+        missing.objects.iter().map(|id| id.parse().map_err(Failure::internal)).collect()
+    }
+
+    pub async fn upload(&self, snapshot: &SnapshotRef, pack: Vec<u8>) -> Result<()> {
+        let post = self
+            .post(&["projects", &snapshot.project_id, "packs"])
+            .query(&[("tree", Some(&snapshot.tree)), ("parent", snapshot.parent.as_ref())])
+            .header(CONTENT_TYPE, "application/x-git-packed-objects");
+        send(post.timeout(TRANSFER_TIME).body(pack)).await.map(drop)
+    }
+
+    fn get(&self, path: &[&str]) -> RequestBuilder {
+        self.signed(self.client.get(self.address(path)))
+    }
+
+    fn post(&self, path: &[&str]) -> RequestBuilder {
+        self.signed(self.client.post(self.address(path)))
+    }
+
+    fn signed(&self, request: RequestBuilder) -> RequestBuilder {
+        request.header(AUTHORIZATION, self.credential.clone())
+    }
+
+    fn address(&self, path: &[&str]) -> Url {
+        address(&self.url, path)
+    }
+}
+
+fn plain_client(url: &Url) -> Result<Client> {
+    transport::client(url).timeout(ANSWER_TIME).build().map_err(|error| {
+        Failure::internal(format!("HTTPS cannot be set up: {error}."))
+            .hint("Install the system's CA certificates, or name a bundle in SSL_CERT_FILE.")
+    })
+}
+
+fn address(base: &Url, path: &[&str]) -> Url {
+    let mut url = base.clone();
+    if let Ok(mut segments) = url.path_segments_mut() {
+        segments.pop_if_empty().extend(path);
+    }
+    url
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn routes_go_below_a_proxy_prefix_and_ids_stay_one_segment() {
+        for base in ["https://host.test/engine", "https://host.test/engine/"] {
+            let url = address(&base.parse().unwrap(), &["jobs", "../a?b"]);
+            assert_eq!(url.as_str(), "https://host.test/engine/jobs/..%2Fa%3Fb");
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! HTTP: the client, and what its failures mean to the user.
+
+use std::error::Error;
+use std::time::Duration;
+
+use pantheon_protocol::{ErrorCode, Failure, Problem};
+use reqwest::{Client, ClientBuilder, RequestBuilder, Response, StatusCode, redirect};
+use serde::de::DeserializeOwned;
+use url::{Host, Url};
+
+use super::settings::NEW_TOKEN;
+use crate::Result;
+
+const CHECK_ADDRESS: &str = "Check that the engine is running, and that PANTHEON_URL is its address.";
+
+pub fn client(url: &Url) -> ClientBuilder {
+    let mut client = Client::builder()
+        .user_agent(concat!("gods/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirect::Policy::none())
+        .connect_timeout(Duration::from_secs(5));
+    if url.scheme() == "http" {
+        // Loading the system's certificates takes time, and fails where there are none.
+        client = client.tls_certs_only([]);
+    }
+    if is_loopback(url) { client.no_proxy() } else { client }
+}
+
+/// Sends a request. Any status but success is a failure.
+pub async fn send(request: RequestBuilder) -> Result<Response> {
+    let response = request.send().await.map_err(|error| unreachable(&error))?;
+    let (status, origin) = (response.status(), response.url().origin().ascii_serialization());
+    if status.is_success() {
+        return Ok(response);
+    }
+    Err(match response.json::<Problem>().await {
+        Ok(Problem { failure, .. }) if status == StatusCode::UNAUTHORIZED && failure.hint.is_none() => {
+            failure.hint(NEW_TOKEN)
+        }
+        Ok(problem) => problem.failure,
+        Err(_) => {
+            let detail = format!("{origin} answered {status}, and not as a Pantheon engine does.");
+            Failure::new(ErrorCode::EngineUnreachable, detail).hint(CHECK_ADDRESS)
+        }
+    })
+}
+
+pub async fn bytes(request: RequestBuilder) -> Result<Vec<u8>> {
+    Ok(send(request).await?.bytes().await.map_err(|error| unreachable(&error))?.into())
+}
+
+pub async fn json<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
+    decode(&bytes(request).await?)
+}
+
+pub fn decode<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+    serde_json::from_slice(json).map_err(|error| {
+        Failure::internal(format!("The engine's answer was not understood: {error}."))
+            .hint("Check that PANTHEON_URL is the engine's address, and that gods is as new as the engine.")
+    })
+}
+
+/// Repeats a request that is safe to repeat, for a few seconds, while the engine does not answer.
+pub async fn retrying<T>(request: impl AsyncFn() -> Result<T>) -> Result<T> {
+    for pause in [200, 1000, 3000] {
+        match request().await {
+            Err(failure) if failure.code == ErrorCode::EngineUnreachable => {
+                tokio::time::sleep(Duration::from_millis(pause)).await;
+            }
+            outcome => return outcome,
+        }
+    }
+    request().await
+}
+
+fn unreachable(error: &reqwest::Error) -> Failure {
+    let at = error.url().map(|url| format!(" at {}", url.origin().ascii_serialization())).unwrap_or_default();
+    let mut cause: &dyn Error = error;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    Failure::new(ErrorCode::EngineUnreachable, format!("The engine{at} did not answer: {cause}."))
+        .hint(CHECK_ADDRESS)
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}

@@ -1,0 +1,7 @@
+//! The stages of a flow on this side of the engine: situation, plan, upload, landing, report.
+
+pub mod landing;
+pub mod plan;
+pub mod report;
+pub mod situation;
+pub mod upload;

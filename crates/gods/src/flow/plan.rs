@@ -1,0 +1,124 @@
+//! The one question: what will happen, and whether to go ahead.
+
+use pantheon_protocol::{ErrorCode, Failure, FlowRequest};
+
+use super::situation::{Situation, Standing};
+use crate::Result;
+use crate::git::{Repository, Upstream, short, unusable};
+use crate::ui::Ui;
+use crate::ui::text::{one_line, quoted};
+
+/// Where the engine gets the code, and so whether it pushes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Route {
+    Remote(Upstream),
+    /// From an upload, for this reason.
+    Local(String),
+}
+
+/// Who answers the question.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Consent {
+    Given,
+    Ask,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Answer {
+    Proceed,
+    PushFirst,
+    Cancel,
+}
+
+/// Says what will happen and asks. If the user chooses to push first, pushes.
+pub async fn agree(
+    ui: &Ui,
+    repository: &Repository,
+    situation: &Situation,
+    request: &FlowRequest,
+    consent: Consent,
+) -> Result<Route> {
+    situation.warnings().iter().for_each(|warning| ui.warn(warning));
+    let branch = situation.start.branch.as_deref().unwrap_or("HEAD");
+    let (route, pushable) = match &situation.standing {
+        Standing::Shared { upstream, .. } => (Route::Remote(upstream.clone()), None),
+        Standing::Local(reason) => (Route::Local(reason.clone()), None),
+        Standing::Unpushed { upstream, gap } => {
+            (Route::Local(gap.describe(branch, upstream)), Some(upstream).filter(|_| !request.dry_run))
+        }
+    };
+
+    let title = title(request);
+    let outline = |route: &Route| outline(situation, request, route);
+    let answer = match pushable.filter(|_| consent == Consent::Ask) {
+        Some(upstream) => {
+            ui.say(&format!("{title} can run in two ways:"));
+            ui.say(&format!("  l  Work locally: {}.", outline(&route)));
+            let pushed = outline(&Route::Remote(upstream.clone()));
+            ui.say(&format!("  p  Push your {branch} first, then {pushed}."));
+            let answers =
+                [("local", Answer::Proceed), ("push", Answer::PushFirst), ("cancel", Answer::Cancel)];
+            ui.ask("Work locally, push first or cancel?", &answers).await?
+        }
+        None => {
+            let because = match &route {
+                Route::Local(reason) if !request.dry_run => format!(", as {reason}"),
+                _ => String::new(),
+            };
+            ui.say(&format!("{title} will {}{because}.", outline(&route)));
+            match consent {
+                Consent::Given => Some(Answer::Proceed),
+                Consent::Ask => {
+                    ui.ask("Go ahead?", &[("yes", Answer::Proceed), ("no", Answer::Cancel)]).await?
+                }
+            }
+        }
+    };
+
+    match (answer, pushable) {
+        (Some(Answer::Proceed), _) => Ok(route),
+        (Some(Answer::PushFirst), Some(upstream)) => push_first(ui, repository, branch, upstream),
+        _ => Err(Failure::new(ErrorCode::Cancelled, "Cancelled. Nothing was changed.")),
+    }
+}
+
+fn push_first(ui: &Ui, repository: &Repository, branch: &str, upstream: &Upstream) -> Result<Route> {
+    // No spinner: git may ask for a password on the terminal.
+    ui.say(&format!("Pushing {branch} to {upstream}"));
+    repository.push(branch, upstream).map_err(|failure| {
+        unusable(format!("Your push failed, so no job was started. Nothing is lost.\n{}", failure.detail))
+            .hint("Sort out the push and try again, or add --local.")
+    })?;
+    Ok(Route::Remote(upstream.clone()))
+}
+
+/// The command as the user would type it, cut short if it is an essay.
+fn title(request: &FlowRequest) -> String {
+    let words = request.args.iter().map(|word| quoted(&one_line(word)));
+    let title = [request.command.clone()].into_iter().chain(words).collect::<Vec<_>>().join(" ");
+    console::truncate_str(&title, 60, "…").into_owned()
+}
+
+/// What the flow will do, to follow "will".
+fn outline(situation: &Situation, request: &FlowRequest, route: &Route) -> String {
+    let start = match (route, &situation.start.branch) {
+        (Route::Remote(upstream), _) => {
+            let newer = matches!(situation.standing, Standing::Shared { behind: true, .. });
+            let newer =
+                if newer && situation.start.commit.is_some() { ", which is ahead of yours," } else { "" };
+            format!("{upstream} ({}){newer}", upstream.remote.url)
+        }
+        (Route::Local(_), Some(branch)) => format!("your {branch}"),
+        (Route::Local(_), None) => {
+            format!("commit {}", situation.start.commit.map(short).unwrap_or_default())
+        }
+    };
+    let ending = match (route, &request.new_branch) {
+        _ if request.dry_run => "show the result, changing no branch or file".into(),
+        (Route::Remote(_), Some(new)) => format!("push one commit to a new branch, {new}"),
+        (Route::Remote(_), None) => "push one commit to it".into(),
+        (Route::Local(_), Some(new)) => format!("make one commit on a new branch, {new}, without pushing"),
+        (Route::Local(_), None) => "make one commit here, without pushing".into(),
+    };
+    format!("start from {start} and {ending}")
+}

@@ -1,0 +1,138 @@
+//! Sends the engine one commit with its tree, less whatever it has already.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+
+use git2::{ObjectType, Oid};
+use pantheon_protocol::{ErrorCode, Failure, SnapshotRef, limits};
+
+use crate::Result;
+use crate::engine::Engine;
+use crate::git::{Repository, unusable};
+use crate::ui::Ui;
+use crate::ui::text::count;
+
+const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+const MIB: usize = 1024 * 1024;
+
+/// `parent` is `None` on an unborn branch.
+pub async fn upload(
+    ui: &Ui,
+    engine: &Engine,
+    repository: &Repository,
+    parent: Option<Oid>,
+) -> Result<SnapshotRef> {
+    let objects = &repository.objects;
+    let tree = match parent {
+        Some(commit) => objects.find_commit(commit).map(|commit| commit.tree_id()),
+        None => EMPTY_TREE.parse(),
+    };
+    let tree = tree.map_err(unreadable)?;
+    let roots: Vec<_> = parent.into_iter().chain([tree]).collect();
+
+    let (project_id, missing) = ui
+        .waiting("Comparing with what the engine has", async {
+            let projects = Projects::of(engine, repository).await?;
+            if let Some(known) = projects.known() {
+                match lacking(engine, objects, &known, &roots).await {
+                    // The engine's data was reset, or it dropped an idle project.
+                    Err(failure) if failure.code == ErrorCode::NotFound => {}
+                    outcome => return Ok((known, outcome?)),
+                }
+            }
+            let new = engine.create_project().await?;
+            projects.remember(&new)?;
+            lacking(engine, objects, &new, &roots).await.map(|missing| (new, missing))
+        })
+        .await?;
+
+    let snapshot =
+        SnapshotRef { project_id, tree: tree.to_string(), parent: parent.map(|id| id.to_string()) };
+    if !missing.is_empty() {
+        ui.step(format!("Uploading {}", count(missing.len(), "object")));
+        let pack = pantheon_snapshot::pack::write(objects, &missing).map_err(unreadable)?;
+        if pack.len() > limits::PACK_BYTES {
+            return Err(too_large(format!("{} MiB once compressed", limits::PACK_BYTES / MIB)));
+        }
+        engine.upload(&snapshot, pack).await?;
+    }
+    Ok(snapshot)
+}
+
+/// Asks level by level, since an engine that has a tree has everything below it.
+async fn lacking(
+    engine: &Engine,
+    objects: &git2::Repository,
+    project_id: &str,
+    roots: &[Oid],
+) -> Result<Vec<Oid>> {
+    let database = objects.odb().map_err(unreadable)?;
+    let (mut lacking, mut bytes) = (Vec::new(), 0);
+    let mut asked: HashSet<_> = roots.iter().copied().collect();
+    let mut level = roots.to_vec();
+    while !level.is_empty() {
+        let mut below = Vec::new();
+        for batch in level.chunks(limits::OBJECT_IDS) {
+            let missing: HashSet<_> = engine.missing(project_id, batch).await?.into_iter().collect();
+            // Only what was offered leaves this machine, whatever the answer names.
+            for &id in batch.iter().filter(|id| missing.contains(id)) {
+                let (size, kind) = database.read_header(id).map_err(unreadable)?;
+                if kind == ObjectType::Tree {
+                    let tree = objects.find_tree(id).map_err(unreadable)?;
+                    // A submodule's commit belongs to another repository.
+                    let entries = tree.iter().filter(|entry| entry.kind() != Some(ObjectType::Commit));
+                    below.extend(entries.map(|entry| entry.id()).filter(|id| asked.insert(*id)));
+                }
+                lacking.push(id);
+                bytes += size;
+            }
+            if bytes > limits::TREE_BYTES {
+                return Err(too_large(format!("{} MiB", limits::TREE_BYTES / MIB)));
+            }
+        }
+        level = below;
+    }
+    Ok(lacking)
+}
+
+/// The ids that engines gave this repository, by engine and user.
+struct Projects {
+    file: PathBuf,
+    owner: String,
+}
+
+impl Projects {
+    async fn of(engine: &Engine, repository: &Repository) -> Result<Self> {
+        let owner = format!("{} {}", engine.url(), engine.status().await?.user);
+        Ok(Self { file: repository.common_dir.join("pantheon-projects.json"), owner })
+    }
+
+    fn known(&self) -> Option<String> {
+        self.read().remove(&self.owner)
+    }
+
+    fn remember(&self, project_id: &str) -> Result<()> {
+        let mut all = self.read();
+        all.insert(self.owner.clone(), project_id.to_owned());
+        let json = serde_json::to_vec_pretty(&all).map_err(Failure::internal)?;
+        std::fs::write(&self.file, json).map_err(|error| {
+            unusable(format!("{} cannot be written: {error}.", self.file.display()))
+                .hint("gods needs to write to the repository, as `git fetch` does.")
+        })
+    }
+
+    /// A missing or damaged file costs only a full upload.
+    fn read(&self) -> BTreeMap<String, String> {
+        std::fs::read(&self.file).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
+    }
+}
+
+fn unreadable(error: git2::Error) -> Failure {
+    unusable(format!("The commit cannot be read for upload: {}.", error.message()))
+        .hint("A partial clone lacks files until they are checked out. Otherwise, try `git fsck`.")
+}
+
+fn too_large(limit: String) -> Failure {
+    Failure::new(ErrorCode::TooLarge, format!("The commit's files exceed the upload limit of {limit}."))
+        .hint("Push the branch to a remote that the engine may use.")
+}

@@ -1,0 +1,196 @@
+//! The user's repository.
+//!
+//! Refs, settings and files are left to the git program, so that includes, filters and sparse
+//! checkouts mean what they always do. git2 only reads and writes objects.
+
+mod address;
+mod fast_forward;
+mod program;
+mod remote;
+#[cfg(test)]
+pub mod scratch;
+
+use std::path::{Path, PathBuf};
+
+use git2::Oid;
+use pantheon_protocol::{Author, ErrorCode, Failure};
+
+use self::program::Git;
+pub use self::remote::{NoRemote, Remote, Upstream};
+use crate::Result;
+
+pub struct Repository {
+    pub objects: git2::Repository,
+    pub root: PathBuf,
+    /// The git directory that all worktrees share.
+    pub common_dir: PathBuf,
+    git_dir: PathBuf,
+    git: Git,
+    config: Vec<(String, String)>,
+}
+
+/// What is checked out.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Head {
+    /// `None` when detached.
+    pub branch: Option<String>,
+    /// `None` on an unborn branch.
+    pub commit: Option<Oid>,
+}
+
+impl Repository {
+    /// The repository around the current folder.
+    pub fn discover() -> Result<Self> {
+        Self::discover_from(Path::new("."))
+    }
+
+    fn discover_from(folder: &Path) -> Result<Self> {
+        let git = Git { folder: folder.into() };
+        let path = |which| git.run(&["rev-parse", "--path-format=absolute", which]).map(PathBuf::from);
+        let root = path("--show-toplevel").map_err(|failure| match failure.hint {
+            Some(_) => failure,
+            None => unusable(format!("This folder is not in a git working tree.\n{}", failure.detail))
+                .hint("Run gods inside your project, or make this folder one with `git init`."),
+        })?;
+        let (git_dir, common_dir) = (path("--git-dir")?, path("--git-common-dir")?);
+        let objects = git2::Repository::open_bare(&common_dir).map_err(|error| {
+            unusable(format!("gods cannot read this repository: {}.", error.message()))
+                .hint("It needs SHA-1 objects and refs in files, as in `git clone --ref-format=files`.")
+        })?;
+        let config = git.list(&["config", "--list", "-z"])?;
+        let config = config.iter().filter_map(|entry| entry.split_once('\n'));
+        let config = config.map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
+        Ok(Self { objects, root, common_dir, git_dir, git, config })
+    }
+
+    pub fn git_version() -> Result<String> {
+        let version = Git { folder: ".".into() }.run(&["--version"])?;
+        let version = version.trim_start_matches("git version ");
+        let release: Vec<u32> = version.split('.').map_while(|number| number.parse().ok()).collect();
+        if release.as_slice() < [2, 31].as_slice() {
+            return Err(unusable(format!("git {version} is too old.")).hint("Install git 2.31 or later."));
+        }
+        Ok(version.to_owned())
+    }
+
+    pub fn head(&self) -> Head {
+        let reference = self.git.run(&["symbolic-ref", "--quiet", "HEAD"]).ok();
+        let branch = reference.and_then(|name| name.strip_prefix("refs/heads/").map(String::from));
+        Head { branch, commit: self.resolve("HEAD") }
+    }
+
+    pub fn branch_tip(&self, branch: &str) -> Option<Oid> {
+        self.resolve(&format!("refs/heads/{branch}"))
+    }
+
+    /// The commit that a full ref name or a commit id stands for, if it is here.
+    pub fn resolve(&self, name: &str) -> Option<Oid> {
+        let commit = format!("{name}^{{commit}}");
+        self.git.run(&["rev-parse", "--quiet", "--verify", "--end-of-options", &commit]).ok()?.parse().ok()
+    }
+
+    pub fn has(&self, commit: Oid) -> bool {
+        self.objects.find_commit(commit).is_ok()
+    }
+
+    /// Whether `commit` is `tip` or in its history.
+    pub fn contains(&self, tip: Oid, commit: Oid) -> bool {
+        self.has(commit)
+            && self.git.succeeds(&["merge-base", "--is-ancestor", &commit.to_string(), &tip.to_string()])
+    }
+
+    /// How many commits of `tip` are not in the history of `base`.
+    pub fn commits_since(&self, base: Oid, tip: Oid) -> Result<usize> {
+        self.git.run(&["rev-list", "--count", &format!("{base}..{tip}")])?.parse().map_err(Failure::internal)
+    }
+
+    /// Whether a ref could name `commit` without leaving the repository with holes in its history.
+    pub fn is_whole(&self, commit: Oid) -> bool {
+        let commit_id = commit.to_string();
+        let walk =
+            ["rev-list", "--objects", "--quiet", "--missing=allow-promisor", &commit_id, "--not", "--all"];
+        self.has(commit) && self.git.succeeds(&walk)
+    }
+
+    /// Commits that the engine is likely to know too.
+    pub fn recent_commits(&self) -> Result<Vec<String>> {
+        let tips = self.git.run(&["rev-list", "--max-count=200", "--no-walk", "--branches", "--remotes"])?;
+        let history = self.git.run(&["rev-list", "--max-count=200", "--ignore-missing", "HEAD", "--"])?;
+        Ok(tips.lines().chain(history.lines()).map(String::from).collect())
+    }
+
+    /// Modified, staged and untracked paths.
+    pub fn uncommitted(&self) -> Result<Vec<String>> {
+        let entries =
+            self.git.list(&["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"])?;
+        Ok(entries.iter().filter_map(|entry| entry.get("XY ".len()..)).map(String::from).collect())
+    }
+
+    /// An unfinished operation, such as `a merge`.
+    pub fn operation(&self) -> Option<&'static str> {
+        let markers = [
+            ("rebase-merge", "a rebase"),
+            ("rebase-apply", "a rebase"),
+            ("MERGE_HEAD", "a merge"),
+            ("CHERRY_PICK_HEAD", "a cherry-pick"),
+            ("REVERT_HEAD", "a revert"),
+            ("sequencer", "a cherry-pick or revert"),
+            ("BISECT_LOG", "a bisection"),
+        ];
+        markers.into_iter().find(|(marker, _)| self.git_dir.join(marker).exists()).map(|(_, name)| name)
+    }
+
+    /// The author of the user's own commits, where they have set one.
+    pub fn author(&self) -> Option<Author> {
+        let variable = |name: &str| std::env::var(name).ok();
+        let field = |field: &str, fallback: Option<String>| {
+            let setting = |section| self.setting(&format!("{section}.{field}")).map(String::from);
+            let overriding = variable(&format!("GIT_AUTHOR_{}", field.to_uppercase()));
+            let sources = [overriding, setting("author"), setting("user"), fallback];
+            sources.into_iter().flatten().find(|value| !value.trim().is_empty())
+        };
+        Some(Author { name: field("name", None)?, email: field("email", variable("EMAIL"))? })
+    }
+
+    /// Moves or makes a ref, provided that it is still at `old`.
+    pub fn update_ref(&self, name: &str, old: Option<Oid>, new: Oid, reason: &str) -> Result<()> {
+        let old = old.map(|old| old.to_string()).unwrap_or_default();
+        self.git.run(&["update-ref", "-m", reason, "--", name, &new.to_string(), &old]).map(drop)
+    }
+
+    pub fn delete_ref(&self, name: &str, old: Oid) -> Result<()> {
+        self.git.run(&["update-ref", "-d", "--", name, &old.to_string()]).map(drop)
+    }
+
+    /// A branch that leaves no room for one named `name`: itself, or one such as `name/x`.
+    pub fn branch_in_the_way(&self, name: &str) -> Result<Option<String>> {
+        let below =
+            |inner: &str, outer: &str| inner.strip_prefix(outer).is_some_and(|end| end.starts_with('/'));
+        let branches = self.git.run(&["for-each-ref", "--format=%(refname:strip=2)", "refs/heads"])?;
+        let mut branches = branches.lines();
+        Ok(branches
+            .find(|&other| other == name || below(other, name) || below(name, other))
+            .map(String::from))
+    }
+
+    /// `key` has its section and its last part in lower case.
+    fn setting(&self, key: &str) -> Option<&str> {
+        self.settings(key).last()
+    }
+
+    fn settings(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.config.iter().filter(move |(known, _)| known == key).map(|(_, value)| value.as_str())
+    }
+}
+
+pub fn is_branch_name(name: &str) -> bool {
+    !name.contains('\0') && name != "@" && git2::Branch::name_is_valid(name).unwrap_or(false)
+}
+
+pub fn short(commit: impl ToString) -> String {
+    commit.to_string().chars().take(7).collect()
+}
+
+pub fn unusable(detail: impl Into<String>) -> Failure {
+    Failure::new(ErrorCode::LocalRepository, detail)
+}

@@ -1,0 +1,63 @@
+//! Questions, answered by a line of text.
+
+use std::io::{self, IsTerminal};
+
+use pantheon_protocol::Failure;
+
+use super::text::{FAINT, STRONG, Text};
+use super::{Stream, Ui};
+use crate::{Result, usage};
+
+impl Ui {
+    /// Asks until the user types one of `answers` or its first letter. An empty line picks the
+    /// first; the end of input gives `None`.
+    pub async fn ask<T: Copy>(&self, question: &str, answers: &[(&str, T)]) -> Result<Option<T>> {
+        if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+            return Err(usage("This needs your go-ahead, and there is no terminal to ask on.")
+                .hint("Add --yes to go ahead."));
+        }
+        let prompt = Text::styled(STRONG, question).and(FAINT, format!(" [{}] ", keys(answers)));
+        loop {
+            self.write(Stream::Err, prompt.ansi());
+            let Some(typed) = read_line().await? else {
+                self.write(Stream::Err, "\n");
+                return Ok(None);
+            };
+            if let Some(answer) = pick(&typed, answers) {
+                return Ok(Some(answer));
+            }
+        }
+    }
+}
+
+async fn read_line() -> Result<Option<String>> {
+    let line = tokio::task::spawn_blocking(|| io::stdin().lines().next().transpose());
+    line.await.map_err(Failure::internal)?.map_err(Failure::internal)
+}
+
+/// Such as `Y/n`.
+fn keys<T>(answers: &[(&str, T)]) -> String {
+    let keys = answers
+        .iter()
+        .enumerate()
+        .map(|(place, (word, _))| if place == 0 { word[..1].to_uppercase() } else { word[..1].to_owned() });
+    keys.collect::<Vec<_>>().join("/")
+}
+
+fn pick<T: Copy>(typed: &str, answers: &[(&str, T)]) -> Option<T> {
+    let typed = typed.trim().to_lowercase();
+    answers.iter().find(|(word, _)| word.starts_with(&typed)).map(|(_, answer)| *answer)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_is_the_start_of_a_word_and_nothing_is_guessed() {
+        let answers = [("local", 1), ("push", 2), ("cancel", 3)];
+        assert_eq!(keys(&answers), "L/p/c");
+        let picked = ["", "P", " push ", "c", "y", "pull"].map(|typed| pick(typed, &answers));
+        assert_eq!(picked, [Some(1), Some(2), Some(2), Some(3), None, None]);
+    }
+}

@@ -11,6 +11,8 @@ export class Workbench {
   readonly terminal: Terminal;
   /** Pantheon's status bar item. */
   readonly status: Locator;
+  /** The status bar item that counts undecided proposals. */
+  readonly proposals: Locator;
   /** The editor of the file in front. */
   readonly editor: Locator;
   readonly dialog: Locator;
@@ -20,6 +22,7 @@ export class Workbench {
     this.diff = new Diff(page);
     this.terminal = new Terminal(page);
     this.status = page.locator('.statusbar-item[id="pantheon.pantheon.engine"]');
+    this.proposals = page.locator('.statusbar-item[id="pantheon.pantheon.proposals"]');
     this.editor = page.locator('.editor-instance > .monaco-editor[data-uri^="vscode-remote"]');
     this.dialog = page.locator(".monaco-dialog-box");
     this.input = page.locator(".quick-input-box input");
@@ -38,15 +41,21 @@ export class Workbench {
     await this.status.waitFor();
   }
 
+  /** Waits until the status bar shows a state of the engine, such as "ready". */
+  async expectStatus(state: string): Promise<void> {
+    await this.status.getByText(`Pantheon: ${state}`).waitFor();
+  }
+
   /** Opens a file by its absolute path on the server, or by its path in the workspace. */
   async openFile(file: string): Promise<void> {
     const name = file.slice(file.lastIndexOf("/") + 1);
     await this.page.keyboard.press("F1");
     await this.input.fill(file);
     await this.choice(name).click();
-    await this.page
-      .locator(`.editor-instance > .monaco-editor.focused[data-uri$="/${encodeURIComponent(name)}"]`)
-      .waitFor();
+    await eventually(async () => {
+      const uri = await this.editor.and(this.page.locator(".focused")).getAttribute("data-uri");
+      assert.ok(decodeURIComponent(uri ?? "").endsWith(`/${name}`), `${name} is not in front`);
+    });
   }
 
   /** Puts the cursor at the start of a line, counted from 1. The editor must have the focus. */
@@ -95,6 +104,11 @@ export class Workbench {
     return this.page
       .locator(".tabs-container .tab")
       .filter({ has: this.page.getByText(name, { exact: true }) });
+  }
+
+  async closeTab(name: string): Promise<void> {
+    await this.tab(name).click({ button: "middle" });
+    await this.tab(name).waitFor({ state: "detached" });
   }
 
   async press(...keys: string[]): Promise<void> {

@@ -11,7 +11,7 @@ const CONTROL =
   /^(?:if|else|elif|for|foreach|while|do|switch|case|match|when|loop|try|catch|with|using|lock|synchronized|return|await|new|go|defer|let)\b/;
 const FUNCTION_KEYWORD = /^(?:[\w"]+(?:\([\w ]+\))?\s+)*(?:defp?|fn|func|function\*?|fun|sub|proc)[\s(]/;
 const NAMED_CLOSURE = /^[\w\s.$#]+(?::[^=]+)?=\s*(?:async\s+)?(?:function\b|(?:<.*>)?\(.*=>|\w+\s*=>)/;
-const SIGNATURE = /^[\w\s:*&<>,[\]~?#$]+\(.*\)[^=;(){}]*\{$/;
+const SIGNATURE = /^[\w\s:*&<>,[\]~?#$"]+\(.*\)[^=;(){}]*\{$/;
 
 /** Finds functions and blocks by indentation and brackets, in any language and in code that does not parse. */
 export class Blocks {

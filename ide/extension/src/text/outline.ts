@@ -17,7 +17,7 @@ const COMMENT = [
   String.raw`^[ \t]*(?://|--(?!\w)|#(?![\w[]|!\[)).*`,
   // After code, only the markers that are seldom operators.
   String.raw`(?<!\S)# .*`,
-  String.raw`(?<=[;,{}][ \t]*)//.*`,
+  String.raw`//(?<=[;,{}][ \t]*//).*`,
 ];
 const STRING = [
   String.raw`"""[^]*?"""`,

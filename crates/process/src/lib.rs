@@ -1,0 +1,155 @@
+//! Child processes that inherit nothing and leave nothing behind.
+//!
+//! The engine's environment holds secrets, so every child is made here, with an empty one.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+
+/// How much of a child's standard error is kept, counted from its end.
+const ERROR_TAIL_BYTES: usize = 8 * 1024;
+
+/// A command with no environment and no input, in a process group of its own.
+pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
+    let mut command = Command::new(program);
+    command
+        .env_clear()
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .process_group(0);
+    command
+}
+
+/// Runs a command to its end. Past the limit, or if the future is dropped, its whole group is killed.
+pub async fn run(command: &mut Command, limit: Duration) -> io::Result<Output> {
+    let mut process = Process::spawn(command)?;
+    let (mut stdout, stderr) = (process.stdout()?, process.stderr()?);
+    let finish = async {
+        let mut printed = Vec::new();
+        let (read, stderr) = tokio::join!(stdout.read_to_end(&mut printed), tail(stderr));
+        read?;
+        let status = process.child.wait().await?;
+        Ok(Output { status, stdout: String::from_utf8_lossy(&printed).into_owned(), stderr })
+    };
+    tokio::time::timeout(limit, finish).await.map_err(|_| {
+        io::Error::new(io::ErrorKind::TimedOut, format!("no answer in {} seconds", limit.as_secs()))
+    })?
+}
+
+pub struct Output {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// A running child. Dropping it kills the child and everything that the child started.
+pub struct Process {
+    child: Child,
+}
+
+impl Process {
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        Ok(Self { child: command.spawn()? })
+    }
+
+    pub fn stdin(&mut self) -> io::Result<ChildStdin> {
+        piped(self.child.stdin.take())
+    }
+
+    pub fn stdout(&mut self) -> io::Result<ChildStdout> {
+        piped(self.child.stdout.take())
+    }
+
+    pub fn stderr(&mut self) -> io::Result<ChildStderr> {
+        piped(self.child.stderr.take())
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
+    /// Kills the group and waits until the child is gone.
+    pub async fn stop(&mut self) -> io::Result<ExitStatus> {
+        self.kill_group();
+        self.child.wait().await
+    }
+
+    fn kill_group(&self) {
+        // A reaped child has no id, so a number that the system has given out again is never signalled.
+        if let Some(group) = self.child.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
+            let _already_gone = kill_process_group(group, Signal::KILL);
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill_group();
+    }
+}
+
+/// Reads a stream to its end and keeps the last part, where the cause of a failure stands.
+pub async fn tail(mut stream: impl AsyncRead + Unpin) -> String {
+    let mut kept = Vec::new();
+    while stream.read_buf(&mut kept).await.is_ok_and(|read| read > 0) {
+        kept.drain(..kept.len().saturating_sub(ERROR_TAIL_BYTES));
+    }
+    String::from_utf8_lossy(&kept).into_owned()
+}
+
+fn piped<T>(stream: Option<T>) -> io::Result<T> {
+    stream.ok_or_else(|| io::Error::other("the child's stream is not piped"))
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncBufReadExt, BufReader};
+
+    use super::*;
+
+    const LONG: Duration = Duration::from_secs(60);
+
+    fn shell(script: &str) -> Command {
+        let mut command = command("/bin/sh", Path::new("/"));
+        command.args(["-c", script]);
+        command
+    }
+
+    #[tokio::test]
+    async fn a_child_inherits_no_variable() {
+        let output = run(&mut command("/usr/bin/env", Path::new("/")), LONG).await.unwrap();
+        assert_eq!(output.stdout, "");
+    }
+
+    #[tokio::test]
+    async fn only_the_end_of_a_long_error_is_kept() {
+        let output = run(&mut shell("/usr/bin/seq 100000 >&2; exit 3"), LONG).await.unwrap();
+        assert_eq!(output.status.code(), Some(3));
+        assert_eq!(output.stderr.len(), ERROR_TAIL_BYTES);
+        assert!(output.stderr.ends_with("99999\n100000\n"));
+    }
+
+    #[tokio::test]
+    async fn a_silent_child_times_out() {
+        let error = run(&mut shell("/bin/sleep 600"), Duration::from_millis(20)).await.err().unwrap();
+        assert_eq!(error.kind(), io::ErrorKind::TimedOut);
+    }
+
+    #[tokio::test]
+    async fn dropping_a_process_ends_its_children() {
+        let mut process = Process::spawn(&mut shell("/bin/sleep 600 & echo started; wait")).unwrap();
+        let mut lines = BufReader::new(process.stdout().unwrap()).lines();
+        assert_eq!(lines.next_line().await.unwrap().as_deref(), Some("started"));
+        drop(process);
+        // The pipe closes only when the grandchild, which shares it, is gone too.
+        assert_eq!(tokio::time::timeout(LONG, lines.next_line()).await.unwrap().unwrap(), None);
+    }
+}

@@ -1,0 +1,10 @@
+//! The gateway between agents and the model provider.
+//!
+//! An agent holds a [`Pass`] that is good for one job. The provider's key is added here and nowhere else.
+
+mod forward;
+mod gateway;
+mod provider;
+
+pub use gateway::{Gateway, Pass};
+pub use provider::{KeyFile, Provider};

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use git2::{Buf, Oid, Repository};
+use git2::{Buf, ObjectType, Oid, PackBuilder, Repository, Tree};
 
 /// Packs exactly these objects, without what they refer to.
 pub fn write(repository: &Repository, objects: &[Oid]) -> Result<Vec<u8>, git2::Error> {
@@ -10,9 +10,28 @@ pub fn write(repository: &Repository, objects: &[Oid]) -> Result<Vec<u8>, git2::
     for object in objects {
         builder.insert_object(*object, None)?;
     }
-    let mut pack = Buf::new();
-    builder.write_buf(&mut pack)?;
-    Ok(pack.to_vec())
+    finish(builder)
+}
+
+/// Packs a commit for someone who has its parent. It needs none of the parent's history.
+pub fn of_commit(repository: &Repository, commit: Oid) -> Result<Vec<u8>, git2::Error> {
+    let mut objects = vec![commit];
+    let commit = repository.find_commit(commit)?;
+    let base = commit.parents().next().map(|parent| parent.tree()).transpose()?;
+    collect_new(repository, &commit.tree()?, base.as_ref(), &mut objects)?;
+    write(repository, &objects)
+}
+
+/// Packs a commit and its history, for someone who has the commits in `have`.
+pub fn of_history(repository: &Repository, commit: Oid, have: &[Oid]) -> Result<Vec<u8>, git2::Error> {
+    let mut history = repository.revwalk()?;
+    history.push(commit)?;
+    for known in have.iter().filter(|id| repository.find_commit(**id).is_ok()) {
+        history.hide(*known)?;
+    }
+    let mut builder = repository.packbuilder()?;
+    builder.insert_walk(&mut history)?;
+    finish(builder)
 }
 
 /// Adds a pack's objects to the repository. No ref changes.
@@ -22,4 +41,60 @@ pub fn import(repository: &Repository, pack: &[u8]) -> Result<(), git2::Error> {
     writer.write_all(pack).map_err(|_| git2::Error::from_str("the pack is damaged"))?;
     writer.commit()?;
     Ok(())
+}
+
+fn collect_new(
+    repository: &Repository,
+    tree: &Tree<'_>,
+    base: Option<&Tree<'_>>,
+    objects: &mut Vec<Oid>,
+) -> Result<(), git2::Error> {
+    objects.push(tree.id());
+    for entry in tree {
+        let before = base.and_then(|base| base.get_name_bytes(entry.name_bytes())).map(|entry| entry.id());
+        match entry.kind() {
+            _ if before == Some(entry.id()) => {}
+            Some(ObjectType::Tree) => {
+                let base = before.and_then(|id| repository.find_tree(id).ok());
+                collect_new(repository, &repository.find_tree(entry.id())?, base.as_ref(), objects)?;
+            }
+            Some(ObjectType::Blob) => objects.push(entry.id()),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn finish(mut builder: PackBuilder<'_>) -> Result<Vec<u8>, git2::Error> {
+    let mut pack = Buf::new();
+    builder.write_buf(&mut pack)?;
+    Ok(pack.to_vec())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture::{FILE, Fixture};
+
+    #[test]
+    fn a_commit_travels_without_the_files_that_it_left_alone() {
+        let (from, to) = (Fixture::new(), Fixture::new());
+        let first = from.commit(None, &[("a/kept", FILE, "kept"), ("a/changed", FILE, "1")]);
+        let second = from.commit(Some(first), &[("a/kept", FILE, "kept"), ("a/changed", FILE, "2")]);
+
+        import(&to.repository, &of_commit(&from.repository, second).unwrap()).unwrap();
+        assert!(to.has_blob("2") && !to.has_blob("kept"));
+    }
+
+    #[test]
+    fn history_stops_at_what_the_receiver_has() {
+        let (from, to) = (Fixture::new(), Fixture::new());
+        let first = from.commit(None, &[("a", FILE, "1")]);
+        let second = from.commit(Some(first), &[("a", FILE, "2")]);
+        let third = from.commit(Some(second), &[("a", FILE, "3")]);
+        let unknown = to.commit(None, &[("b", FILE, "elsewhere")]);
+
+        import(&to.repository, &of_history(&from.repository, third, &[unknown, first]).unwrap()).unwrap();
+        assert!(to.has_blob("3") && to.has_blob("2") && !to.has_blob("1"));
+    }
 }

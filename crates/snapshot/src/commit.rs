@@ -1,0 +1,137 @@
+//! Makes commits, moves them to a new parent, and describes them.
+
+use git2::{Commit, Delta, Oid, Patch, Repository, Signature, Tree};
+use pantheon_protocol::{FileChange, FileStatus};
+
+/// Writes a commit with the engine as its committer. No ref changes.
+pub fn create(
+    repository: &Repository,
+    tree: Oid,
+    parent: Option<Oid>,
+    author: &Signature<'_>,
+    message: &str,
+) -> Result<Oid, git2::Error> {
+    let committer = Signature::now("Pantheon", "engine@pantheon.invalid")?;
+    let parent = parent.map(|id| repository.find_commit(id)).transpose()?;
+    let parents: Vec<_> = parent.iter().collect();
+    repository.commit(None, author, &committer, message, &repository.find_tree(tree)?, &parents)
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Rebased {
+    To(Oid),
+    /// The new parent has the same change already.
+    Redundant,
+    /// Both sides changed these paths in ways that do not merge.
+    Conflict(Vec<String>),
+}
+
+/// Makes the same change on top of another commit.
+pub fn rebase(repository: &Repository, commit: Oid, onto: Oid) -> Result<Rebased, git2::Error> {
+    let (commit, theirs) = (repository.find_commit(commit)?, repository.find_commit(onto)?.tree()?);
+    let mut merged =
+        repository.merge_trees(&base_tree(repository, &commit)?, &theirs, &commit.tree()?, None)?;
+    if merged.has_conflicts() {
+        let mut paths = Vec::new();
+        for conflict in merged.conflicts()? {
+            let conflict = conflict?;
+            let entry = conflict.their.or(conflict.our).or(conflict.ancestor);
+            paths.extend(entry.map(|entry| String::from_utf8_lossy(&entry.path).into_owned()));
+        }
+        return Ok(Rebased::Conflict(paths));
+    }
+    let tree = merged.write_tree_to(repository)?;
+    if tree == theirs.id() {
+        return Ok(Rebased::Redundant);
+    }
+    let message = String::from_utf8_lossy(commit.message_bytes());
+    Ok(Rebased::To(create(repository, tree, Some(onto), &commit.author(), &message)?))
+}
+
+pub fn diffstat(repository: &Repository, commit: Oid) -> Result<Vec<FileChange>, git2::Error> {
+    let commit = repository.find_commit(commit)?;
+    let diff =
+        repository.diff_tree_to_tree(Some(&base_tree(repository, &commit)?), Some(&commit.tree()?), None)?;
+    let describe = |(number, delta): (usize, git2::DiffDelta<'_>)| {
+        let lines = Patch::from_diff(&diff, number)?.map(|patch| patch.line_stats()).transpose()?;
+        let (_, additions, deletions) = lines.unwrap_or_default();
+        let status = match delta.status() {
+            Delta::Added => FileStatus::Added,
+            Delta::Deleted => FileStatus::Deleted,
+            _ => FileStatus::Modified,
+        };
+        let path = String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default()).into_owned();
+        Ok(FileChange { path, status, additions, deletions })
+    };
+    diff.deltas().enumerate().map(describe).collect()
+}
+
+/// Whether `commit` is `tip` or one of its ancestors.
+pub fn is_in_history(repository: &Repository, commit: Oid, tip: Oid) -> Result<bool, git2::Error> {
+    Ok(commit == tip
+        || (repository.find_commit(commit).is_ok() && repository.graph_descendant_of(tip, commit)?))
+}
+
+/// The base of a root commit.
+pub fn empty_tree(repository: &Repository) -> Result<Oid, git2::Error> {
+    repository.treebuilder(None)?.write()
+}
+
+fn base_tree<'a>(repository: &'a Repository, commit: &Commit<'a>) -> Result<Tree<'a>, git2::Error> {
+    match commit.parent_ids().next() {
+        Some(parent) => repository.find_commit(parent)?.tree(),
+        None => repository.find_tree(empty_tree(repository)?),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture::{FILE, Fixture};
+
+    #[test]
+    fn a_rebase_keeps_both_sides_or_names_the_conflict() {
+        let fixture = Fixture::new();
+        let base = fixture.commit(None, &[("a", FILE, "1\n2\n3\n4\n5\n")]);
+        let version = |text| fixture.commit(Some(base), &[("a", FILE, text)]);
+        let onto = |text| rebase(&fixture.repository, version("ours\n2\n3\n4\n5\n"), version(text)).unwrap();
+
+        let Rebased::To(merged) = onto("1\n2\n3\n4\ntheirs\n") else { panic!("it did not merge") };
+        let expected = fixture.tree(&[("a", FILE, "ours\n2\n3\n4\ntheirs\n")]);
+        assert_eq!(fixture.repository.find_commit(merged).unwrap().tree_id(), expected);
+        assert_eq!(onto("theirs\n2\n3\n4\n5\n"), Rebased::Conflict(vec!["a".into()]));
+        assert_eq!(onto("ours\n2\n3\n4\n5\n"), Rebased::Redundant);
+    }
+
+    #[test]
+    fn a_file_where_the_other_side_made_a_folder_is_a_conflict() {
+        let fixture = Fixture::new();
+        let base = fixture.commit(None, &[("a", FILE, "a")]);
+        let folder = fixture.commit(Some(base), &[("a", FILE, "a"), ("x/y", FILE, "y")]);
+        let file = fixture.commit(Some(base), &[("a", FILE, "a"), ("x", FILE, "x")]);
+        for (ours, theirs) in [(folder, file), (file, folder)] {
+            assert_eq!(
+                rebase(&fixture.repository, ours, theirs).unwrap(),
+                Rebased::Conflict(vec!["x".into()])
+            );
+        }
+    }
+
+    #[test]
+    fn the_diffstat_counts_lines_per_file() {
+        let fixture = Fixture::new();
+        let base = fixture.commit(None, &[("gone", FILE, "1\n"), ("kept", FILE, "1\n2\n")]);
+        let commit = fixture.commit(Some(base), &[("kept", FILE, "1\n3\n4\n"), ("new", FILE, "\0")]);
+        let stat = diffstat(&fixture.repository, commit).unwrap();
+        let stat: Vec<_> =
+            stat.iter().map(|file| (&*file.path, file.status, file.additions, file.deletions)).collect();
+        assert_eq!(
+            stat,
+            [
+                ("gone", FileStatus::Deleted, 0, 1),
+                ("kept", FileStatus::Modified, 2, 1),
+                ("new", FileStatus::Added, 0, 0)
+            ]
+        );
+    }
+}

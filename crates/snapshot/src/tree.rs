@@ -1,0 +1,260 @@
+//! Reads a tree that nobody has vouched for, through git objects alone.
+
+use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+
+use git2::{ObjectType, Odb, Oid, Repository};
+use pantheon_protocol::{ErrorCode, Failure, limits};
+
+use crate::Error;
+
+const MOST_DEPTH: usize = 128;
+/// As many links as Linux follows for one path.
+const MOST_LINKS: usize = 40;
+
+/// Every path of a tree that is complete, within the limits, and safe to write to a folder.
+pub struct Listing {
+    tree: Oid,
+    entries: BTreeMap<PathBuf, Entry>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub id: Oid,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Folder,
+    File,
+    Executable,
+    Link,
+    Submodule,
+}
+
+impl Listing {
+    pub fn read(repository: &Repository, tree: Oid) -> Result<Self, Error> {
+        let mut reader =
+            Reader { repository, objects: repository.odb()?, entries: BTreeMap::new(), bytes: 0 };
+        reader.add_folder(Path::new(""), tree)?;
+        Ok(Self { tree, entries: reader.entries })
+    }
+
+    pub fn tree(&self) -> Oid {
+        self.tree
+    }
+
+    pub fn get(&self, path: &Path) -> Option<Entry> {
+        self.entries.get(path).copied()
+    }
+
+    /// Each folder comes before what it holds.
+    pub fn entries(&self) -> impl Iterator<Item = (&Path, Entry)> {
+        self.entries.iter().map(|(path, entry)| (path.as_path(), *entry))
+    }
+
+    pub fn file_paths(&self) -> Vec<String> {
+        let files = self.entries().filter(|(_, entry)| entry.kind != Kind::Folder);
+        files.map(|(path, _)| path.to_string_lossy().into_owned()).collect()
+    }
+
+    /// A file's contents. Links are followed within the tree, never out of it.
+    pub fn contents(&self, repository: &Repository, path: &Path) -> Result<Option<Vec<u8>>, Error> {
+        match self.resolve(repository, path)?.and_then(|path| self.get(&path)) {
+            Some(Entry { id, kind: Kind::File | Kind::Executable }) => {
+                Ok(Some(repository.find_blob(id)?.content().to_vec()))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Where a path leads, as the system would follow it. `None` if that is nowhere, or ever outside the tree.
+    pub fn resolve(&self, repository: &Repository, path: &Path) -> Result<Option<PathBuf>, Error> {
+        let mut ahead: VecDeque<OsString> = path.iter().map(OsStr::to_owned).collect();
+        let (mut reached, mut links) = (PathBuf::new(), 0);
+        while let Some(step) = ahead.pop_front() {
+            match Path::new(&step).components().next() {
+                Some(Component::CurDir) => continue,
+                Some(Component::ParentDir) if reached.pop() => continue,
+                Some(Component::Normal(name)) => reached.push(name),
+                _ => return Ok(None),
+            }
+            match self.get(&reached) {
+                Some(Entry { id, kind: Kind::Link }) if links < MOST_LINKS => {
+                    let target = repository.find_blob(id)?;
+                    for step in Path::new(OsStr::from_bytes(target.content())).iter().rev() {
+                        ahead.push_front(step.to_owned());
+                    }
+                    reached.pop();
+                    links += 1;
+                }
+                Some(Entry { kind: Kind::Link, .. }) | None => return Ok(None),
+                Some(_) => {}
+            }
+        }
+        Ok(Some(reached))
+    }
+}
+
+/// Whether git would take the name for its own folder, on any file system.
+pub(crate) fn is_git_folder(name: &OsStr) -> bool {
+    let name = name.to_string_lossy().to_ascii_lowercase();
+    matches!(name.trim_end_matches([' ', '.']), ".git" | "git~1")
+}
+
+struct Reader<'a> {
+    repository: &'a Repository,
+    objects: Odb<'a>,
+    entries: BTreeMap<PathBuf, Entry>,
+    bytes: usize,
+}
+
+impl Reader<'_> {
+    fn add_folder(&mut self, folder: &Path, id: Oid) -> Result<(), Error> {
+        if folder.iter().count() > MOST_DEPTH {
+            return Err(too_large(format!("more than {MOST_DEPTH} levels of folders")));
+        }
+        let tree = self.repository.find_tree(id).map_err(|error| match error.code() {
+            git2::ErrorCode::NotFound => incomplete(folder, id),
+            _ => not_safe(folder),
+        })?;
+        let mut names = HashSet::new();
+        for entry in &tree {
+            let (name, id) = (OsStr::from_bytes(entry.name_bytes()), entry.id());
+            let path = folder.join(name);
+            let is_plain = Path::new(name).file_name() == Some(name) && !is_git_folder(name);
+            if !is_plain || !names.insert(name.to_owned()) {
+                return Err(not_safe(&path));
+            }
+            let kind = match entry.filemode() {
+                0o040_000 => Kind::Folder,
+                0o100_755 => Kind::Executable,
+                0o120_000 => Kind::Link,
+                0o160_000 => Kind::Submodule,
+                _ => Kind::File,
+            };
+            // Counted before descending: a few small trees can name each other billions of times.
+            self.entries.insert(path.clone(), Entry { id, kind });
+            if self.entries.len() > limits::TREE_FILES {
+                return Err(too_large(format!("more than {} files and folders", limits::TREE_FILES)));
+            }
+            match kind {
+                Kind::Folder => self.add_folder(&path, id)?,
+                Kind::Submodule => {}
+                Kind::File | Kind::Executable | Kind::Link => self.add_blob(&path, id)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn add_blob(&mut self, path: &Path, id: Oid) -> Result<(), Error> {
+        let Ok((size, ObjectType::Blob)) = self.objects.read_header(id) else {
+            return Err(incomplete(path, id));
+        };
+        self.bytes += size;
+        if self.bytes > limits::TREE_BYTES {
+            return Err(too_large(format!("more than {} MiB of files", limits::TREE_BYTES >> 20)));
+        }
+        Ok(())
+    }
+}
+
+fn not_safe(path: &Path) -> Error {
+    Failure::new(
+        ErrorCode::InvalidRequest,
+        format!("The tree is not safe to check out, at {:?}.", Path::new("/").join(path)),
+    )
+    .hint("`git fsck` says what is wrong with it.")
+    .into()
+}
+
+fn too_large(what: String) -> Error {
+    Failure::new(ErrorCode::TooLarge, format!("The repository has {what}, which is the limit for a flow."))
+        .into()
+}
+
+fn incomplete(path: &Path, id: Oid) -> Error {
+    Failure::new(
+        ErrorCode::InvalidRequest,
+        format!("The snapshot lacks the object {id}, for /{}.", path.display()),
+    )
+    .hint("Upload every object that the engine reports as missing.")
+    .into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture::{FILE, Fixture, LINK};
+
+    /// Writes a tree byte by byte, as git itself would refuse to.
+    fn raw_tree(fixture: &Fixture, entries: &[(&str, &str, Oid)]) -> Oid {
+        let entry = |(mode, name, id): &(&str, &str, Oid)| {
+            [format!("{mode} {name}\0").as_bytes(), id.as_bytes()].concat()
+        };
+        let bytes: Vec<u8> = entries.iter().flat_map(entry).collect();
+        fixture.repository.odb().unwrap().write(ObjectType::Tree, &bytes).unwrap()
+    }
+
+    fn refusal(fixture: &Fixture, tree: Oid) -> Failure {
+        Listing::read(&fixture.repository, tree).err().unwrap().into()
+    }
+
+    #[test]
+    fn unsafe_names_are_refused() {
+        let fixture = Fixture::new();
+        let blob = fixture.repository.blob(b"x").unwrap();
+        for name in ["..", ".", ".git", ".GIT", ".git.", "git~1", "a/b", "/etc", "a/"] {
+            let failure = refusal(&fixture, raw_tree(&fixture, &[("100644", name, blob)]));
+            assert!(failure.detail.contains("not safe"), "{name}: {failure}");
+        }
+        let folder = fixture.tree(&[("x", FILE, "x")]);
+        let link_and_folder = raw_tree(&fixture, &[("120000", "a", blob), ("40000", "a", folder)]);
+        assert!(refusal(&fixture, link_and_folder).detail.contains("not safe"));
+    }
+
+    #[test]
+    fn a_missing_object_is_named() {
+        let fixture = Fixture::new();
+        let absent = Oid::hash_object(ObjectType::Blob, b"absent").unwrap();
+        let failure = refusal(&fixture, raw_tree(&fixture, &[("100644", "a.txt", absent)]));
+        assert_eq!(failure.detail, format!("The snapshot lacks the object {absent}, for /a.txt."));
+    }
+
+    #[test]
+    fn a_small_tree_that_unfolds_past_the_limit_is_refused() {
+        let fixture = Fixture::new();
+        let mut tree = fixture.tree(&[("x", FILE, vec![0; 1 << 20])]);
+        for _ in 0..12 {
+            tree = raw_tree(&fixture, &[("40000", "a", tree), ("40000", "b", tree)]);
+        }
+        assert_eq!(refusal(&fixture, tree).code, ErrorCode::TooLarge);
+    }
+
+    #[test]
+    fn links_are_followed_only_within_the_tree() {
+        let fixture = Fixture::new();
+        let tree = fixture.tree(&[
+            ("docs/rules.md", FILE, "rules"),
+            ("docs/up", LINK, ".."),
+            ("plain", LINK, "./docs/rules.md"),
+            ("chained", LINK, "docs/up/plain"),
+            ("absolute", LINK, "/docs/rules.md"),
+            ("above", LINK, "../docs/rules.md"),
+            ("above-by-link", LINK, "docs/up/../docs/rules.md"),
+            ("dangling", LINK, "nothing"),
+            ("loop", LINK, "loop"),
+        ]);
+        let listing = Listing::read(&fixture.repository, tree).unwrap();
+        let read = |path| listing.contents(&fixture.repository, Path::new(path)).unwrap();
+        for inside in ["docs/rules.md", "plain", "chained"] {
+            assert_eq!(read(inside), Some(b"rules".to_vec()), "{inside}");
+        }
+        for nowhere in ["absolute", "above", "above-by-link", "dangling", "loop", "docs", "absent"] {
+            assert_eq!(read(nowhere), None, "{nowhere}");
+        }
+    }
+}

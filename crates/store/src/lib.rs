@@ -1,0 +1,118 @@
+//! The engine's database: tokens, jobs with their events, and packs.
+//!
+//! Every statement is written to run on PostgreSQL as well as on SQLite.
+
+mod jobs;
+mod projects;
+mod queue;
+mod tokens;
+
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use pantheon_protocol::Failure;
+use sqlx::any::AnyPoolOptions;
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
+use sqlx::{AnyPool, Executor, SqlStr};
+use tokio::sync::broadcast;
+
+pub use jobs::{Enqueued, JobQuery, NewJob, StoredJob};
+pub use queue::{Ending, Lease};
+pub use tokens::TokenState;
+
+const MIGRATIONS: &[(&str, &str)] = &[("initial", include_str!("../migrations/sqlite/0001_initial.sql"))];
+
+const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("The engine's database failed: {0}.")]
+    Database(#[from] sqlx::Error),
+    #[error("The engine's database cannot be brought up to date: {0}.")]
+    Migration(#[from] MigrateError),
+    #[error("The engine's database holds a value that cannot be read: {0}.")]
+    Value(#[from] serde_json::Error),
+    #[error("The system gives no random numbers: {0}.")]
+    Random(#[from] getrandom::Error),
+    #[error("Another attempt has taken over this job.")]
+    LeaseLost,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Failure::internal(error)
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone)]
+pub struct Store {
+    pool: AnyPool,
+    /// The ids of jobs that this process has changed.
+    changes: broadcast::Sender<String>,
+}
+
+impl Store {
+    /// Opens the database, creating and migrating it as needed.
+    pub async fn open(url: &str) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        let pool = AnyPoolOptions::new()
+            .after_connect(|connection, _| {
+                Box::pin(async { connection.execute(SQLITE_SETUP).await.map(drop) })
+            })
+            .connect(url)
+            .await?;
+        let migrations = (1..).zip(MIGRATIONS).map(|(version, (name, sql))| {
+            Migration::new(version, (*name).into(), MigrationType::Simple, SqlStr::from_static(sql), false)
+        });
+        Migrator::with_migrations(migrations.collect()).run(&pool).await?;
+        Ok(Self { pool, changes: broadcast::channel(1024).0 })
+    }
+
+    /// The URL of a SQLite file that is created if it is not there. The path must be absolute.
+    pub fn sqlite_url(file: &Path) -> Option<String> {
+        url::Url::from_file_path(file).ok().map(|url| format!("sqlite://{}?mode=rwc", url.path()))
+    }
+
+    /// Subscribe before reading, so that no change falls between the read and the wait.
+    pub fn subscribe(&self) -> Changes {
+        Changes(self.changes.subscribe())
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+
+    fn announce(&self, job_id: &str) {
+        let _nobody_listens = self.changes.send(job_id.to_owned());
+    }
+}
+
+/// Says when it is worth reading again. It also wakes by itself, for changes made by other processes.
+pub struct Changes(broadcast::Receiver<String>);
+
+impl Changes {
+    const POLL: std::time::Duration = std::time::Duration::from_secs(2);
+
+    pub async fn wait_for_job(&mut self, job_id: &str) {
+        let changed = async { while self.0.recv().await.is_ok_and(|changed| changed != job_id) {} };
+        let _time_to_poll = tokio::time::timeout(Self::POLL, changed).await;
+    }
+
+    pub async fn wait_for_any(&mut self) {
+        let _time_to_poll = tokio::time::timeout(Self::POLL, self.0.recv()).await;
+        self.0 = self.0.resubscribe();
+    }
+}
+
+/// 16 random hex digits.
+pub fn new_id() -> Result<String> {
+    Ok(hex::encode(getrandom::u64()?.to_be_bytes()))
+}
+
+fn now() -> i64 {
+    jiff::Timestamp::now().as_microsecond()
+}

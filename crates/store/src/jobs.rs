@@ -1,0 +1,154 @@
+//! Jobs as their owners see them. What workers do with them is in `queue`.
+
+use pantheon_protocol::{CommandKind, FlowRequest, Job, JobEvent, JobList};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
+use crate::{Result, Store, new_id, now};
+
+const EVENTS_PER_READ: i64 = 500;
+
+pub struct NewJob<'a> {
+    pub owner: &'a str,
+    pub request: &'a FlowRequest,
+    pub idempotency_key: Option<&'a str>,
+}
+
+pub enum Enqueued {
+    Job(String),
+    /// The idempotency key was used for another request.
+    KeyTaken,
+}
+
+pub struct StoredJob {
+    pub job: Job,
+    pub owner: String,
+    /// Only flows have one.
+    pub request: Option<FlowRequest>,
+    pub cancel_requested: bool,
+}
+
+pub struct JobQuery<'a> {
+    pub kind: Option<CommandKind>,
+    /// A job id: list only older jobs.
+    pub before: Option<&'a str>,
+    pub limit: u32,
+}
+
+impl Store {
+    /// Queues a flow. The same request with the same key gives the same job.
+    pub async fn enqueue(&self, job: NewJob<'_>) -> Result<Enqueued> {
+        let request = job.request;
+        // The update changes nothing. It is there so that a repeated key returns its row.
+        let row = sqlx::query(
+            "INSERT INTO jobs
+               (id, owner, kind, command, args, repo_url, project_id, request, idempotency_key, status, message, created_at)
+             VALUES ($1, $2, 'flow', $3, $4, $5, $6, $7, $8, 'queued', 'Waiting for a worker.', $9)
+             ON CONFLICT (owner, idempotency_key) DO UPDATE SET owner = excluded.owner
+             RETURNING *",
+        )
+        .bind(new_id()?)
+        .bind(job.owner)
+        .bind(&request.command)
+        .bind(serde_json::to_string(&request.args)?)
+        .bind(request.repo_url.as_deref())
+        .bind(request.snapshot.as_ref().map(|snapshot| snapshot.project_id.as_str()))
+        .bind(serde_json::to_string(request)?)
+        .bind(job.idempotency_key)
+        .bind(now());
+        let mut transaction = self.pool.begin().await?;
+        let stored = read_job(&row.fetch_one(&mut *transaction).await?)?;
+        transaction.commit().await?;
+
+        self.announce(&stored.job.job_id);
+        Ok(if stored.request.as_ref() == Some(request) {
+            Enqueued::Job(stored.job.job_id)
+        } else {
+            Enqueued::KeyTaken
+        })
+    }
+
+    pub async fn job(&self, owner: &str, id: &str) -> Result<Option<StoredJob>> {
+        let select = sqlx::query("SELECT * FROM jobs WHERE id = $1 AND owner = $2").bind(id).bind(owner);
+        select.fetch_optional(&self.pool).await?.as_ref().map(read_job).transpose()
+    }
+
+    pub async fn jobs(&self, owner: &str, query: JobQuery<'_>) -> Result<JobList> {
+        let rows = sqlx::query(
+            "SELECT * FROM jobs
+             WHERE owner = $1 AND ($2 = '' OR kind = $2)
+               AND ($3 = '' OR (created_at, id) < (SELECT created_at, id FROM jobs WHERE id = $3 AND owner = $1))
+             ORDER BY created_at DESC, id DESC LIMIT $4",
+        )
+        .bind(owner)
+        .bind(query.kind.map(to_word).transpose()?.unwrap_or_default())
+        .bind(query.before.unwrap_or_default())
+        .bind(i64::from(query.limit) + 1)
+        .fetch_all(&self.pool)
+        .await?;
+        let page = rows.iter().take(query.limit as usize);
+        let jobs = page.map(|row| Ok(read_job(row)?.job)).collect::<Result<Vec<_>>>()?;
+        let next = jobs.last().filter(|_| rows.len() > jobs.len()).map(|job| job.job_id.clone());
+        Ok(JobList { jobs, next })
+    }
+
+    /// The next events after the given number, each with its own.
+    pub async fn events(&self, job_id: &str, after: i64) -> Result<Vec<(i64, JobEvent)>> {
+        let rows: Vec<(i64, String)> = sqlx::query_as(
+            "SELECT number, event FROM job_events WHERE job_id = $1 AND number > $2 ORDER BY number LIMIT $3",
+        )
+        .bind(job_id)
+        .bind(after)
+        .bind(EVENTS_PER_READ)
+        .fetch_all(&self.pool)
+        .await?;
+        rows.into_iter().map(|(number, event)| Ok((number, serde_json::from_str(&event)?))).collect()
+    }
+
+    /// The objects that a job's commit adds to its parent.
+    pub async fn job_pack(&self, job_id: &str) -> Result<Option<Vec<u8>>> {
+        let select = sqlx::query_scalar("SELECT pack FROM job_packs WHERE job_id = $1");
+        Ok(select.bind(job_id).fetch_optional(&self.pool).await?)
+    }
+}
+
+pub(crate) fn read_job(row: &AnyRow) -> Result<StoredJob> {
+    let job = Job {
+        job_id: row.try_get("id")?,
+        kind: from_word(row.try_get("kind")?)?,
+        command: row.try_get("command")?,
+        args: serde_json::from_str(&row.try_get::<String, _>("args")?)?,
+        status: from_word(row.try_get("status")?)?,
+        message: row.try_get("message")?,
+        created_at: rfc3339(row.try_get("created_at")?),
+        finished_at: row.try_get::<Option<i64>, _>("finished_at")?.map(rfc3339),
+        repo_url: row.try_get("repo_url")?,
+        outcome: serde_json::from_str(&row.try_get::<String, _>("outcome")?)?,
+        error: optional_json(row, "error")?,
+    };
+    Ok(StoredJob {
+        job,
+        owner: row.try_get("owner")?,
+        request: optional_json(row, "request")?,
+        cancel_requested: row.try_get::<i64, _>("cancel_requested")? != 0,
+    })
+}
+
+/// An enum's variant is stored as the word that it has on the wire.
+pub(crate) fn to_word(variant: impl Serialize) -> Result<String> {
+    Ok(serde_json::from_value(serde_json::to_value(variant)?)?)
+}
+
+fn from_word<T: DeserializeOwned>(word: String) -> Result<T> {
+    Ok(serde_json::from_value(word.into())?)
+}
+
+fn optional_json<T: DeserializeOwned>(row: &AnyRow, column: &str) -> Result<Option<T>> {
+    Ok(row.try_get::<Option<String>, _>(column)?.map(|text| serde_json::from_str(&text)).transpose()?)
+}
+
+fn rfc3339(microseconds: i64) -> String {
+    format!("{:.3}", jiff::Timestamp::from_microsecond(microseconds).unwrap_or_default())
+}

@@ -1,0 +1,194 @@
+//! The job row is the queue. A worker holds a lease on it, and each of its writes checks that it still does.
+
+use std::time::Duration;
+
+use pantheon_protocol::{ErrorCode, Failure, JobEvent, JobOutcome, JobStatus};
+use sqlx::{AnyConnection, Row};
+
+use crate::jobs::{read_job, to_word};
+use crate::{Error, Result, Store, StoredJob, new_id, now};
+
+/// The right to work on a job, for one attempt.
+#[derive(Clone, Debug)]
+pub struct Lease {
+    pub job_id: String,
+    /// Counted from 1.
+    pub attempt: i64,
+}
+
+impl Lease {
+    /// How long a lease lasts unless it is renewed.
+    pub const TERM: Duration = Duration::from_secs(30);
+
+    fn end_of_new_term() -> i64 {
+        now() + Self::TERM.as_micros() as i64
+    }
+}
+
+/// How a job ends.
+pub enum Ending {
+    Succeeded {
+        message: String,
+        outcome: JobOutcome,
+    },
+    Unchanged {
+        message: String,
+        outcome: JobOutcome,
+    },
+    /// Whatever commit was recorded stays with the job.
+    Failed(Failure),
+}
+
+impl Store {
+    /// Records an edit, which is not queued: it starts at once, on the engine that was asked.
+    pub async fn start_edit(&self, worker: &str, owner: &str, command: &str, path: &str) -> Result<Lease> {
+        let lease = Lease { job_id: new_id()?, attempt: 1 };
+        sqlx::query(
+            "INSERT INTO jobs (id, owner, kind, command, args, status, message, attempt, worker, lease_until, created_at)
+             VALUES ($1, $2, 'edit', $3, $4, 'running', 'Running.', 1, $5, $6, $7)",
+        )
+        .bind(&lease.job_id)
+        .bind(owner)
+        .bind(command)
+        .bind(serde_json::to_string(&[path])?)
+        .bind(worker)
+        .bind(Lease::end_of_new_term())
+        .bind(now())
+        .execute(&self.pool)
+        .await?;
+        Ok(lease)
+    }
+
+    /// Takes the oldest job that is queued, or whose worker is gone.
+    pub async fn claim(&self, worker: &str) -> Result<Option<(Lease, StoredJob)>> {
+        let mut transaction = self.pool.begin().await?;
+        let row = sqlx::query(
+            "UPDATE jobs SET status = 'running', message = 'Running.', attempt = attempt + 1, worker = $1, lease_until = $2
+             WHERE finished_at IS NULL AND lease_until < $3
+               AND id = (SELECT id FROM jobs WHERE finished_at IS NULL AND lease_until < $3 ORDER BY created_at LIMIT 1)
+             RETURNING *",
+        )
+        .bind(worker)
+        .bind(Lease::end_of_new_term())
+        .bind(now())
+        .fetch_optional(&mut *transaction)
+        .await?;
+        transaction.commit().await?;
+        row.map(|row| {
+            Ok((Lease { job_id: row.try_get("id")?, attempt: row.try_get("attempt")? }, read_job(&row)?))
+        })
+        .transpose()
+    }
+
+    pub async fn renew(&self, lease: &Lease) -> Result<()> {
+        let update = sqlx::query(
+            "UPDATE jobs SET lease_until = $3 WHERE id = $1 AND attempt = $2 AND finished_at IS NULL",
+        );
+        let update = update.bind(&lease.job_id).bind(lease.attempt).bind(Lease::end_of_new_term());
+        still_held(update.execute(&self.pool).await?.rows_affected())
+    }
+
+    /// Ends the leases of a worker that is known to have stopped, so that its jobs need not wait them out.
+    pub async fn release(&self, worker: &str) -> Result<()> {
+        let update = sqlx::query("UPDATE jobs SET lease_until = 0 WHERE worker = $1 AND finished_at IS NULL");
+        update.bind(worker).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    pub async fn append(&self, lease: &Lease, event: &JobEvent) -> Result<()> {
+        let mut transaction = self.pool.begin().await?;
+        append(&mut transaction, lease, event).await?;
+        transaction.commit().await?;
+        self.announce(&lease.job_id);
+        Ok(())
+    }
+
+    /// Keeps a commit before it is pushed, so that a later attempt can finish the job without the model.
+    pub async fn record_commit(&self, lease: &Lease, outcome: &JobOutcome, pack: Vec<u8>) -> Result<()> {
+        let mut transaction = self.pool.begin().await?;
+        let update = sqlx::query(
+            "UPDATE jobs SET outcome = $3 WHERE id = $1 AND attempt = $2 AND finished_at IS NULL",
+        );
+        let update = update.bind(&lease.job_id).bind(lease.attempt).bind(serde_json::to_string(outcome)?);
+        still_held(update.execute(&mut *transaction).await?.rows_affected())?;
+        sqlx::query(
+            "INSERT INTO job_packs (job_id, pack) VALUES ($1, $2) ON CONFLICT (job_id) DO UPDATE SET pack = excluded.pack",
+        )
+        .bind(&lease.job_id)
+        .bind(pack)
+        .execute(&mut *transaction)
+        .await?;
+        Ok(transaction.commit().await?)
+    }
+
+    pub async fn finish(&self, lease: &Lease, ending: &Ending) -> Result<()> {
+        let (status, message, outcome, error) = match ending {
+            Ending::Succeeded { message, outcome } => (JobStatus::Succeeded, message, Some(outcome), None),
+            Ending::Unchanged { message, outcome } => (JobStatus::Unchanged, message, Some(outcome), None),
+            Ending::Failed(failure) if failure.code == ErrorCode::Cancelled => {
+                (JobStatus::Cancelled, &failure.detail, None, Some(failure))
+            }
+            Ending::Failed(failure) => (JobStatus::Failed, &failure.detail, None, Some(failure)),
+        };
+        let mut transaction = self.pool.begin().await?;
+        let row = sqlx::query(
+            "UPDATE jobs SET status = $3, message = $4, outcome = COALESCE($5, outcome), error = $6, finished_at = $7,
+               event_count = event_count + 1
+             WHERE id = $1 AND attempt = $2 AND finished_at IS NULL
+             RETURNING *",
+        )
+        .bind(&lease.job_id)
+        .bind(lease.attempt)
+        .bind(to_word(status)?)
+        .bind(message)
+        .bind(outcome.map(serde_json::to_string).transpose()?)
+        .bind(error.map(serde_json::to_string).transpose()?)
+        .bind(now())
+        .fetch_optional(&mut *transaction)
+        .await?
+        .ok_or(Error::LeaseLost)?;
+        let event = JobEvent::Finished { job: Box::new(read_job(&row)?.job) };
+        insert_event(&mut transaction, &lease.job_id, row.try_get("event_count")?, &event).await?;
+        transaction.commit().await?;
+        self.announce(&lease.job_id);
+        Ok(())
+    }
+
+    /// Asks a job's worker to stop it. A job that never had a worker ends here, with `cancelled`.
+    pub async fn cancel(&self, owner: &str, job_id: &str, cancelled: Failure) -> Result<()> {
+        let update = sqlx::query("UPDATE jobs SET cancel_requested = 1 WHERE id = $1 AND owner = $2");
+        if update.bind(job_id).bind(owner).execute(&self.pool).await?.rows_affected() == 0 {
+            return Ok(());
+        }
+        self.announce(job_id);
+        match self.finish(&Lease { job_id: job_id.to_owned(), attempt: 0 }, &Ending::Failed(cancelled)).await
+        {
+            Err(Error::LeaseLost) => Ok(()),
+            finished => finished,
+        }
+    }
+}
+
+async fn append(connection: &mut AnyConnection, lease: &Lease, event: &JobEvent) -> Result<()> {
+    let number = sqlx::query_scalar(
+        "UPDATE jobs SET event_count = event_count + 1 WHERE id = $1 AND attempt = $2 AND finished_at IS NULL
+         RETURNING event_count",
+    );
+    let number = number.bind(&lease.job_id).bind(lease.attempt).fetch_optional(&mut *connection).await?;
+    insert_event(connection, &lease.job_id, number.ok_or(Error::LeaseLost)?, event).await
+}
+
+async fn insert_event(
+    connection: &mut AnyConnection,
+    job_id: &str,
+    number: i64,
+    event: &JobEvent,
+) -> Result<()> {
+    let insert = sqlx::query("INSERT INTO job_events (job_id, number, event) VALUES ($1, $2, $3)");
+    insert.bind(job_id).bind(number).bind(serde_json::to_string(event)?).execute(connection).await?;
+    Ok(())
+}
+
+fn still_held(rows_changed: u64) -> Result<()> {
+    if rows_changed == 0 { Err(Error::LeaseLost) } else { Ok(()) }
+}

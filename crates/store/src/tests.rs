@@ -1,0 +1,140 @@
+use pantheon_protocol::{CommandKind, ErrorCode, Failure, FlowRequest, JobEvent, JobOutcome, JobStatus};
+use tempfile::TempDir;
+
+use super::*;
+
+async fn open() -> (Store, TempDir) {
+    let folder = tempfile::Builder::new().prefix("数据 ?#%41").tempdir().unwrap();
+    let store = Store::open(&Store::sqlite_url(&folder.path().join("db")).unwrap()).await.unwrap();
+    assert!(folder.path().join("db").exists());
+    (store, folder)
+}
+
+async fn enqueue(store: &Store, owner: &str, command: &str, idempotency_key: Option<&str>) -> Option<String> {
+    let request = &FlowRequest { command: command.into(), ..FlowRequest::default() };
+    match store.enqueue(NewJob { owner, request, idempotency_key }).await.unwrap() {
+        Enqueued::Job(id) => Some(id),
+        Enqueued::KeyTaken => None,
+    }
+}
+
+fn step() -> JobEvent {
+    JobEvent::Step { message: "step".into() }
+}
+
+fn cancelled() -> Failure {
+    Failure::new(ErrorCode::Cancelled, "Cancelled.")
+}
+
+#[tokio::test]
+async fn an_idempotency_key_belongs_to_one_request_of_one_user() {
+    let (store, _folder) = open().await;
+    let first = enqueue(&store, "a", "x", Some("key")).await;
+    assert_eq!(enqueue(&store, "a", "x", Some("key")).await, first);
+    assert_eq!(enqueue(&store, "a", "other", Some("key")).await, None);
+    assert_ne!(enqueue(&store, "b", "x", Some("key")).await, first);
+    assert_ne!(enqueue(&store, "a", "x", None).await, enqueue(&store, "a", "x", None).await);
+}
+
+#[tokio::test]
+async fn each_job_is_claimed_once() {
+    let (store, _folder) = open().await;
+    let mut queued = Vec::new();
+    for _ in 0..5 {
+        queued.push(enqueue(&store, "a", "x", None).await.unwrap());
+    }
+    let mut workers = tokio::task::JoinSet::new();
+    for _ in 0..8 {
+        let store = store.clone();
+        workers.spawn(async move { store.claim("worker").await.unwrap() });
+    }
+    let mut claimed: Vec<_> =
+        workers.join_all().await.into_iter().flatten().map(|(lease, _)| lease.job_id).collect();
+    claimed.sort();
+    queued.sort();
+    assert_eq!(claimed, queued);
+}
+
+#[tokio::test]
+async fn a_worker_that_lost_its_lease_can_write_nothing() {
+    let (store, _folder) = open().await;
+    let id = enqueue(&store, "a", "x", None).await.unwrap();
+    let (old, _) = store.claim("old").await.unwrap().unwrap();
+    let outcome = JobOutcome { commit: Some("abc".into()), ..JobOutcome::default() };
+    store.record_commit(&old, &outcome, b"pack".to_vec()).await.unwrap();
+    store.append(&old, &step()).await.unwrap();
+
+    store.release("old").await.unwrap();
+    let (new, stored) = store.claim("new").await.unwrap().unwrap();
+    assert_eq!((new.attempt, stored.job.outcome), (2, outcome.clone()));
+
+    let failed = Ending::Failed(Failure::internal("broken"));
+    for write in [
+        store.renew(&old).await,
+        store.append(&old, &step()).await,
+        store.record_commit(&old, &JobOutcome::default(), Vec::new()).await,
+        store.finish(&old, &failed).await,
+    ] {
+        assert!(matches!(write, Err(Error::LeaseLost)), "{write:?}");
+    }
+
+    store.finish(&new, &failed).await.unwrap();
+    let job = store.job("a", &id).await.unwrap().unwrap().job;
+    assert_eq!((job.status, &job.outcome), (JobStatus::Failed, &outcome));
+    assert_eq!(store.job_pack(&id).await.unwrap().unwrap(), b"pack");
+    assert_eq!(
+        store.events(&id, 0).await.unwrap(),
+        [(1, step()), (2, JobEvent::Finished { job: job.into() })]
+    );
+}
+
+#[tokio::test]
+async fn cancelling_ends_a_queued_job_and_flags_a_running_one() {
+    let (store, _folder) = open().await;
+    let running = enqueue(&store, "a", "x", None).await.unwrap();
+    store.claim("worker").await.unwrap().unwrap();
+    let queued = enqueue(&store, "a", "x", None).await.unwrap();
+    let state = async |id| {
+        store.job("a", id).await.unwrap().map(|stored| (stored.job.status, stored.cancel_requested))
+    };
+
+    store.cancel("someone else", &queued, cancelled()).await.unwrap();
+    assert_eq!(state(&queued).await, Some((JobStatus::Queued, false)));
+    store.cancel("a", &queued, cancelled()).await.unwrap();
+    store.cancel("a", &running, cancelled()).await.unwrap();
+    assert_eq!(state(&queued).await, Some((JobStatus::Cancelled, true)));
+    assert_eq!(state(&running).await, Some((JobStatus::Running, true)));
+    assert!(store.claim("worker").await.unwrap().is_none());
+}
+
+#[tokio::test]
+async fn a_users_jobs_are_listed_in_pages() {
+    let (store, _folder) = open().await;
+    let mut flows = Vec::new();
+    for _ in 0..3 {
+        flows.insert(0, enqueue(&store, "a", "x", None).await.unwrap());
+        enqueue(&store, "b", "x", None).await;
+        store.start_edit("worker", "a", "refactor", "a.py").await.unwrap();
+    }
+    let page = async |kind, before| store.jobs("a", JobQuery { kind, before, limit: 2 }).await.unwrap();
+
+    let first = page(Some(CommandKind::Flow), None).await;
+    let second = page(Some(CommandKind::Flow), first.next.as_deref()).await;
+    assert_eq!(
+        first.jobs.iter().chain(&second.jobs).map(|job| job.job_id.clone()).collect::<Vec<_>>(),
+        flows
+    );
+    assert_eq!(second.next, None);
+    assert_eq!(page(None, None).await.jobs[0].args, ["a.py"]);
+}
+
+#[tokio::test]
+async fn revoking_covers_all_of_one_users_tokens() {
+    let (store, _folder) = open().await;
+    let (mine, theirs) =
+        (store.add_token("a", false).await.unwrap(), store.add_token("b", true).await.unwrap());
+    assert_eq!(store.revoke_tokens("a").await.unwrap(), 1);
+    assert_eq!(store.token_state(&mine, "a").await.unwrap(), TokenState::Revoked);
+    assert_eq!(store.token_state(&theirs, "b").await.unwrap(), TokenState::Valid);
+    assert_eq!(store.token_state(&theirs, "a").await.unwrap(), TokenState::Unknown);
+}

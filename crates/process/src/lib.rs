@@ -2,6 +2,8 @@
 //!
 //! The engine's environment holds secrets, so every child is made here, with an empty one.
 
+mod scratch;
+
 use std::ffi::OsStr;
 use std::io;
 use std::path::Path;
@@ -11,6 +13,8 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+
+pub use scratch::Scratch;
 
 /// How much of a child's standard error is kept, counted from its end.
 const ERROR_TAIL_BYTES: usize = 8 * 1024;

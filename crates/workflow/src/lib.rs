@@ -1,0 +1,125 @@
+//! The one path from a command to a proposal or a commit: workspace, agent, change, delivery.
+//!
+//! This crate knows no HTTP and reads no environment variable.
+
+mod edit;
+mod flow;
+mod jobs;
+mod objects;
+mod projects;
+mod run;
+mod status;
+mod worker;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use pantheon_agent::Claude;
+use pantheon_model::Gateway;
+use pantheon_prompt::Catalog;
+use pantheon_protocol::{CommandInfo, ErrorCode, Failure};
+use pantheon_remote::Remotes;
+use pantheon_store::Store;
+use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use edit::{Edit, EditUpdate};
+
+/// What the workflows are made of.
+pub struct Parts {
+    pub store: Store,
+    pub catalog: Catalog,
+    pub gateway: Arc<Gateway>,
+    pub claude: Claude,
+    pub remotes: Remotes,
+    pub settings: Settings,
+}
+
+pub struct Settings {
+    /// This engine's name on leases. It stays the same across restarts, and no two running engines share it.
+    pub worker: String,
+    /// How many flows run at once.
+    pub workers: usize,
+    pub edit_timeout: Duration,
+    pub flow_timeout: Duration,
+    /// For checkouts and other files that do not outlive a job.
+    pub scratch: PathBuf,
+    /// For unpacked uploads. It is a cache.
+    pub projects: PathBuf,
+}
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Engine {
+    parts: Arc<Parts>,
+    /// Every job in progress.
+    tasks: TaskTracker,
+    /// No further job begins.
+    draining: CancellationToken,
+    /// The jobs in progress are dropped.
+    halted: CancellationToken,
+    tool_checks: Arc<OnceCell<Vec<pantheon_protocol::Check>>>,
+}
+
+impl Engine {
+    /// Starts the workers, which first take up what this engine left unfinished.
+    pub async fn start(parts: Parts) -> io::Result<Self> {
+        std::fs::create_dir_all(&parts.settings.projects)?;
+        parts.store.release(&parts.settings.worker).await.map_err(io::Error::other)?;
+        let engine = Self {
+            parts: Arc::new(parts),
+            tasks: TaskTracker::new(),
+            draining: CancellationToken::new(),
+            halted: CancellationToken::new(),
+            tool_checks: Arc::default(),
+        };
+        engine.tasks.spawn(engine.clone().dispatch());
+        Ok(engine)
+    }
+
+    pub fn commands(&self) -> Vec<CommandInfo> {
+        self.parts.catalog.commands()
+    }
+
+    /// Lets jobs finish for up to `grace`. Flows that need longer are taken up again at the next start.
+    pub async fn stop(&self, grace: Duration) {
+        self.draining.cancel();
+        self.parts.claude.stop();
+        self.tasks.close();
+        if tokio::time::timeout(grace, self.tasks.wait()).await.is_err() {
+            self.halted.cancel();
+            self.tasks.wait().await;
+        }
+        if let Err(error) = self.parts.store.release(&self.parts.settings.worker).await {
+            tracing::warn!(%error, "cannot release the unfinished jobs");
+        }
+    }
+}
+
+fn check_size(what: &str, text: &str, limit: usize, hint: &str) -> Result<(), Failure> {
+    if text.len() <= limit {
+        return Ok(());
+    }
+    let detail =
+        format!("The {what} has {} bytes, and the limit is {limit} ({} KiB).", text.len(), limit / 1024);
+    Err(Failure::new(ErrorCode::TooLarge, detail).hint(hint))
+}
+
+fn invalid(detail: impl Into<String>) -> Failure {
+    Failure::new(ErrorCode::InvalidRequest, detail)
+}
+
+fn interrupted() -> Failure {
+    Failure::new(ErrorCode::Interrupted, "The engine stopped before the work was done.")
+        .hint("Try again when it is back.")
+}
+
+/// Runs work that would hold up other tasks.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
+    tokio::task::spawn_blocking(work).await.map_err(Failure::internal)?
+}

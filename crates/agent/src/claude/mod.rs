@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use pantheon_model::Gateway;
+use pantheon_process::Scratch;
 use pantheon_protocol::{ErrorCode, Failure};
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -65,7 +66,7 @@ impl Claude {
 
     /// What the program says of its version, which also shows that it runs.
     pub async fn version(&self) -> Result<String, Failure> {
-        let home = tempfile::tempdir_in(&self.launcher.slots).map_err(Failure::internal)?;
+        let home = Scratch::create(&self.launcher.slots).map_err(Failure::internal)?;
         let mut command = self.launcher.command(home.path(), home.path())?;
         let output = pantheon_process::run(command.arg("--version"), VERSION_TIMEOUT).await;
         match output.map_err(slot::cannot_start)? {

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use pantheon_model::{Gateway, Pass};
-use pantheon_process::Process;
+use pantheon_process::{Process, Scratch};
 use pantheon_protocol::{ErrorCode, Failure};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
@@ -76,9 +76,11 @@ pub(super) struct Launcher {
 
 impl Launcher {
     pub fn launch(&self, profile: Profile) -> Result<Slot, Failure> {
-        let folder = SlotFolder::create(&self.slots).map_err(Failure::internal)?;
+        let folder = Scratch::create(&self.slots).map_err(Failure::internal)?;
+        let (home, work) = (folder.path().join("home"), folder.path().join("work"));
+        std::fs::create_dir(&home).and_then(|()| std::fs::create_dir(&work)).map_err(Failure::internal)?;
         let pass = self.gateway.issue().map_err(Failure::internal)?;
-        let mut command = self.command(&folder.home(), &folder.work())?;
+        let mut command = self.command(&home, &work)?;
         command
             .args([STREAMING, IGNORING_THE_REPOSITORY, profile.arguments()].concat())
             .arg(format!("--model={}", self.gateway.provider().model))
@@ -92,7 +94,8 @@ impl Launcher {
             errors: tokio::spawn(pantheon_process::tail(process.stderr().map_err(cannot_start)?)),
             process,
             pass,
-            folder,
+            work,
+            _folder: folder,
         })
     }
 
@@ -111,7 +114,8 @@ pub(super) struct Slot {
     output: Lines<BufReader<ChildStdout>>,
     errors: JoinHandle<String>,
     pass: Pass,
-    folder: SlotFolder,
+    work: PathBuf,
+    _folder: Scratch,
 }
 
 impl Slot {
@@ -120,7 +124,7 @@ impl Slot {
     }
 
     pub fn work_folder(&self) -> PathBuf {
-        self.folder.work()
+        self.work.clone()
     }
 
     /// Sends the prompts by standard input: arguments and files could be read by other processes.
@@ -190,35 +194,6 @@ impl Slot {
         tracing::error!(status, errors, "claude ended early");
         Failure::new(ErrorCode::AgentFailed, format!("claude ended before it answered ({status})."))
             .hint("Try again. If it happens again, the engine's log has claude's own words.")
-    }
-}
-
-struct SlotFolder(PathBuf);
-
-impl SlotFolder {
-    fn create(parent: &Path) -> std::io::Result<Self> {
-        let folder = Self(tempfile::Builder::new().prefix("slot-").tempdir_in(parent)?.keep());
-        std::fs::create_dir(folder.home())?;
-        std::fs::create_dir(folder.work())?;
-        Ok(folder)
-    }
-
-    fn home(&self) -> PathBuf {
-        self.0.join("home")
-    }
-
-    fn work(&self) -> PathBuf {
-        self.0.join("work")
-    }
-}
-
-impl Drop for SlotFolder {
-    fn drop(&mut self) {
-        // It may hold a large checkout. Whatever is left over goes at the engine's next start.
-        let path = std::mem::take(&mut self.0);
-        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            runtime.spawn_blocking(move || std::fs::remove_dir_all(path));
-        }
     }
 }
 

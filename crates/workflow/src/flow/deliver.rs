@@ -1,0 +1,152 @@
+//! Gets a recorded commit onto a remote, without ever replacing someone else's.
+
+use git2::{Oid, Repository};
+use pantheon_protocol::{ErrorCode, Failure, JobOutcome};
+use pantheon_remote::{BranchName, Mirror, PushError};
+use pantheon_snapshot::commit::{self, Rebased};
+use pantheon_store::Ending;
+
+use super::{record, short};
+use crate::objects::{Objects, object_id};
+use crate::run::Run;
+
+/// How often the commit follows a moving branch before it goes to a job branch.
+const MOST_REBASES: usize = 5;
+
+pub(super) struct Delivery<'a> {
+    pub run: &'a Run,
+    pub mirror: &'a Mirror,
+    /// The user asked for a new branch.
+    pub creates_branch: bool,
+    /// As it is recorded: it always names the commit and the branch of the next push.
+    pub outcome: JobOutcome,
+}
+
+enum Push {
+    Arrived,
+    /// The branch is not where the commit expects it. This is where it is.
+    Moved(Option<Oid>),
+    /// The server's words.
+    Refused(String),
+}
+
+impl Delivery<'_> {
+    pub async fn deliver(mut self) -> Result<Ending, Failure> {
+        let _turn = self.mirror.turn_to_push().await;
+        let mut rebases = 0;
+        loop {
+            let branch = self.branch()?;
+            let reason = match self.push(&branch).await? {
+                Push::Arrived => return self.arrived(&branch),
+                Push::Refused(words) if self.is_diverted() => return Err(self.refused_everywhere(&words)),
+                Push::Moved(_) if self.is_diverted() => {
+                    return Err(self.refused_everywhere("it already exists"));
+                }
+                Push::Refused(words) => format!("The remote refused {branch}: {words}"),
+                Push::Moved(_) if self.creates_branch => format!("Someone else created {branch} meanwhile."),
+                Push::Moved(None) => format!("Someone deleted {branch} meanwhile."),
+                Push::Moved(Some(_)) if rebases == MOST_REBASES => format!("{branch} kept moving."),
+                Push::Moved(Some(tip)) => match self.rebase(&branch, tip).await? {
+                    Rebased::To(commit) => {
+                        rebases += 1;
+                        self.record(commit).await?;
+                        continue;
+                    }
+                    Rebased::Redundant => return Ok(self.redundant(&branch)),
+                    Rebased::Conflict(paths) => {
+                        format!("New commits on {branch} conflict with this one, in {}.", paths.join(", "))
+                    }
+                },
+            };
+            self.outcome.diverted_reason = Some(reason);
+            self.outcome.branch = Some(format!("pantheon/{}", self.run.job_id()));
+            self.record(self.commit()?).await?;
+        }
+    }
+
+    async fn push(&self, branch: &BranchName) -> Result<Push, Failure> {
+        self.run.step(format!("Pushing to {branch}")).await?;
+        let commit = self.commit()?;
+        let base = self.outcome.base.as_deref().map(object_id).transpose()?;
+        let expected = base.filter(|_| !self.creates_branch && !self.is_diverted());
+        let Err(error) = self.mirror.push(commit, branch, expected).await else {
+            return Ok(Push::Arrived);
+        };
+
+        // Servers word a lost race in many ways, and a push can arrive though its answer does not. So look.
+        let look = async { self.mirror.fetch(&self.mirror.branches().await?, branch).await };
+        if let Ok(tip) = look.await {
+            let contains = move |repository: &Repository| {
+                Ok(tip.map(|tip| commit::is_in_history(repository, commit, tip)).transpose()? == Some(true))
+            };
+            if self.objects()?.with(contains).await? {
+                return Ok(Push::Arrived);
+            }
+            if tip != expected {
+                return Ok(Push::Moved(tip));
+            }
+        }
+        match error {
+            PushError::Refused(words) => Ok(Push::Refused(words)),
+            PushError::Failed(failure) => Err(self.with_work_kept(failure)),
+        }
+    }
+
+    async fn rebase(&self, branch: &BranchName, tip: Oid) -> Result<Rebased, Failure> {
+        self.run.step(format!("Rebasing onto the new commits of {branch}")).await?;
+        let commit = self.commit()?;
+        self.objects()?.with(move |repository| Ok(commit::rebase(repository, commit, tip)?)).await
+    }
+
+    async fn record(&mut self, commit: Oid) -> Result<(), Failure> {
+        self.outcome = record(self.run, &self.objects()?, commit, self.outcome.clone()).await?;
+        Ok(())
+    }
+
+    fn arrived(&self, branch: &BranchName) -> Result<Ending, Failure> {
+        let mut message = format!("Pushed {} to {branch}.", short(&self.commit()?.to_string()));
+        message.extend(self.outcome.diverted_reason.iter().map(|reason| format!(" {reason}")));
+        Ok(Ending::Succeeded { message, outcome: JobOutcome { pushed: true, ..self.outcome.clone() } })
+    }
+
+    fn redundant(&self, branch: &BranchName) -> Ending {
+        let outcome =
+            JobOutcome { commit: None, base: None, subject: None, files: Vec::new(), ..self.outcome.clone() };
+        Ending::Unchanged {
+            message: format!("Someone pushed the same change to {branch} meanwhile."),
+            outcome,
+        }
+    }
+
+    fn refused_everywhere(&self, words: &str) -> Failure {
+        let first = self.outcome.diverted_reason.as_deref().unwrap_or_default();
+        let second = if first.ends_with(words) { "in the same words" } else { &format!("too: {words}") };
+        let first = first.trim_end_matches('.');
+        self.with_work_kept(Failure::new(
+            ErrorCode::PushRefused,
+            format!("{first}. A job branch was refused {second}."),
+        ))
+    }
+
+    fn with_work_kept(&self, failure: Failure) -> Failure {
+        let kept = format!("The commit is kept: `gods apply {}` brings it to you.", self.run.job_id());
+        let hint = failure.hint.iter().chain([&kept]).map(String::as_str).collect::<Vec<_>>().join(" ");
+        failure.hint(hint)
+    }
+
+    fn is_diverted(&self) -> bool {
+        self.outcome.diverted_reason.is_some()
+    }
+
+    fn branch(&self) -> Result<BranchName, Failure> {
+        self.outcome.branch.as_deref().unwrap_or_default().parse()
+    }
+
+    fn commit(&self) -> Result<Oid, Failure> {
+        object_id(self.outcome.commit.as_deref().unwrap_or_default())
+    }
+
+    fn objects(&self) -> Result<Objects, Failure> {
+        Ok(Objects::at(self.mirror.repository()?))
+    }
+}

@@ -1,0 +1,106 @@
+//! What happens before a flow is a job: everything that can be refused at once.
+
+use git2::Repository;
+use pantheon_prompt::Command;
+use pantheon_protocol::{
+    Author, CommandKind, ErrorCode, Failure, FlowRequest, RemoteQuery, RemoteState, Strategy, limits,
+};
+use pantheon_remote::BranchName;
+use pantheon_snapshot::commit;
+use pantheon_store::{Enqueued, NewJob};
+
+use super::workspace::Head;
+use crate::objects::{Objects, object_id};
+use crate::projects::Snapshot;
+use crate::{Engine, check_size, invalid};
+
+const IDENTITY_BYTES: usize = 1024;
+
+impl Engine {
+    /// Queues a flow and returns its job's id.
+    pub async fn submit_flow(
+        &self,
+        user: &str,
+        mut request: FlowRequest,
+        idempotency_key: Option<&str>,
+    ) -> Result<String, Failure> {
+        let command = self.parts.catalog.find(&request.command, CommandKind::Flow)?;
+        let words = [request.args.join(" "), request.instruction.clone().unwrap_or_default()].concat();
+        check_size(
+            "text of the arguments and the instruction",
+            &words,
+            limits::INSTRUCTION_BYTES,
+            "Say it in fewer words.",
+        )?;
+        command.check_flow(&request)?;
+        for branch in request.branch.iter_mut().chain(&mut request.new_branch) {
+            *branch = branch.parse::<BranchName>()?.to_string();
+        }
+        request.author.iter().try_for_each(check_author)?;
+        match (&mut request.repo_url, &request.snapshot) {
+            // What is stored is the checked form, which holds no password.
+            (Some(url), None) => *url = self.parts.remotes.open(url)?.address().to_string(),
+            (None, Some(reference)) => {
+                let snapshot = Snapshot::parse(reference)?;
+                self.project(user, &reference.project_id)
+                    .await?
+                    .with(move |objects| snapshot.check_ids(objects))
+                    .await?;
+            }
+            _ => {
+                return Err(
+                    invalid("A flow needs one place to work.").hint("Give either `repoUrl` or `snapshot`.")
+                );
+            }
+        }
+        self.strategy(command, &request)?;
+
+        match self.parts.store.enqueue(NewJob { owner: user, request: &request, idempotency_key }).await? {
+            Enqueued::Job(id) => Ok(id),
+            Enqueued::KeyTaken => Err(Failure::new(
+                ErrorCode::IdempotencyConflict,
+                "That Idempotency-Key was used for a different request.",
+            )
+            .hint("Use a new key for each new request.")),
+        }
+    }
+
+    /// How a branch stands on a remote. The fetch also readies the mirror for the flow that usually follows.
+    pub async fn inspect_remote(&self, query: &RemoteQuery) -> Result<RemoteState, Failure> {
+        let mirror = self.parts.remotes.open(&query.repo_url)?;
+        let asked = query.commit.as_deref().map(object_id).transpose()?;
+        let Head { branch, tip, branches } = Head::fetch(&mirror, query.branch.as_deref()).await?;
+        let search = move |repository: &Repository| match asked.zip(tip) {
+            Some((asked, tip)) => Ok(commit::is_in_history(repository, asked, tip)?),
+            None => Ok(false),
+        };
+        Ok(RemoteState {
+            contains_commit: Objects::at(mirror.repository()?).with(search).await?,
+            branch: branch.to_string(),
+            tip: tip.map(|tip| tip.to_string()),
+            empty: branches.is_empty(),
+        })
+    }
+
+    /// The model if there is a key, else the command's templates if it has any.
+    pub(super) fn strategy(&self, command: &Command, request: &FlowRequest) -> Result<Strategy, Failure> {
+        match (request.strategy, self.parts.gateway.provider().key()) {
+            (Some(Strategy::Template), _) => Ok(Strategy::Template),
+            (_, Ok(_)) => Ok(Strategy::Ai),
+            (None, Err(_)) if !command.info().languages.is_empty() => Ok(Strategy::Template),
+            (_, Err(no_key)) => Err(no_key),
+        }
+    }
+}
+
+fn check_author(author: &Author) -> Result<(), Failure> {
+    let is_one_line = |text: &str| text.len() <= IDENTITY_BYTES && !text.contains(char::is_control);
+    if is_one_line(&author.name)
+        && is_one_line(&author.email)
+        && git2::Signature::now(&author.name, &author.email).is_ok()
+    {
+        return Ok(());
+    }
+    Err(invalid("The author's name and email must each be one short line, without angle brackets.")
+        .hint("Set them with `git config user.name` and `git config user.email`."))
+}

@@ -1,0 +1,84 @@
+//! The tree that a flow starts from: a remote's branch, or an upload.
+
+use git2::{Oid, Repository};
+use pantheon_protocol::{ErrorCode, Failure, FlowRequest};
+use pantheon_remote::{BranchName, Branches, Mirror};
+use pantheon_snapshot::commit;
+
+use crate::invalid;
+use crate::objects::Objects;
+use crate::projects::Snapshot;
+use crate::run::Run;
+
+pub(super) struct Workspace {
+    pub objects: Objects,
+    pub tree: Oid,
+    pub parent: Option<Oid>,
+    /// The branch that the commit is meant for.
+    pub branch: Option<String>,
+}
+
+impl Workspace {
+    pub async fn prepare(run: &Run, request: &FlowRequest, mirror: Option<&Mirror>) -> Result<Self, Failure> {
+        if let Some(mirror) = mirror {
+            return Self::fetch(run, request, mirror).await;
+        }
+        let reference = request.snapshot.as_ref().ok_or_else(|| invalid("The job has no place to work."))?;
+        let Snapshot { tree, parent } = Snapshot::parse(reference)?;
+        let uploads = run.engine.project(&run.owner, &reference.project_id).await?;
+        let objects = uploads.overlay(&run.engine.parts.settings.scratch).await?;
+        Ok(Self {
+            objects,
+            tree,
+            parent,
+            branch: request.new_branch.clone().or_else(|| request.branch.clone()),
+        })
+    }
+
+    async fn fetch(run: &Run, request: &FlowRequest, mirror: &Mirror) -> Result<Self, Failure> {
+        let remote = mirror.address();
+        run.step(format!("Fetching {remote}")).await?;
+        let Head { branch, tip, branches } = Head::fetch(mirror, request.branch.as_deref()).await?;
+        if tip.is_none() && !branches.is_empty() {
+            return Err(Failure::new(ErrorCode::BranchNotFound, format!("{remote} has no branch {branch}."))
+                .hint("Check its name. To create it, ask for a new branch (--new-branch, or `newBranch`)."));
+        }
+        let new_branch: Option<BranchName> = request.new_branch.as_deref().map(str::parse).transpose()?;
+        if let Some(taken) = new_branch.as_ref().filter(|name| branches.tip(name).is_some()) {
+            return Err(Failure::new(
+                ErrorCode::BranchExists,
+                format!("{remote} already has a branch {taken}."),
+            )
+            .hint("Choose another name, or add to that branch (--branch, or `branch`)."));
+        }
+
+        let objects = Objects::at(mirror.repository()?);
+        let find_tree = move |repository: &Repository| match tip {
+            Some(tip) => Ok(repository.find_commit(tip)?.tree_id()),
+            None => Ok(commit::empty_tree(repository)?),
+        };
+        let tree = objects.with(find_tree).await?;
+        Ok(Self { objects, tree, parent: tip, branch: Some(new_branch.unwrap_or(branch).to_string()) })
+    }
+}
+
+/// A remote's branch, with its history in the mirror.
+pub(super) struct Head {
+    pub branch: BranchName,
+    /// Absent when the remote has no such branch.
+    pub tip: Option<Oid>,
+    pub branches: Branches,
+}
+
+impl Head {
+    /// With no name, it is the remote's default branch.
+    pub async fn fetch(mirror: &Mirror, name: Option<&str>) -> Result<Self, Failure> {
+        let named = name.map(str::parse).transpose()?;
+        let branches = mirror.branches().await?;
+        let branch = match named {
+            Some(branch) => branch,
+            None => mirror.default_branch(&branches).await?,
+        };
+        Ok(Self { tip: mirror.fetch(&branches, &branch).await?, branch, branches })
+    }
+}

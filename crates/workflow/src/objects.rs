@@ -1,0 +1,67 @@
+//! Git objects on the engine's disk, used off the async threads.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use git2::{Oid, Repository};
+use pantheon_process::Scratch;
+use pantheon_protocol::{ErrorCode, Failure, limits};
+use pantheon_snapshot::Error;
+
+use crate::{blocking, invalid};
+
+/// A bare repository.
+#[derive(Clone)]
+pub(crate) struct Objects {
+    folder: PathBuf,
+    _removed_with_the_last_clone: Option<Arc<Scratch>>,
+}
+
+impl Objects {
+    pub fn at(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), _removed_with_the_last_clone: None }
+    }
+
+    /// A temporary repository that sees these objects, and keeps new ones to itself.
+    pub async fn overlay(&self, scratch: &Path) -> Result<Self, Failure> {
+        let scratch = Arc::new(Scratch::create(scratch).map_err(Failure::internal)?);
+        let overlay =
+            Self { folder: scratch.path().to_owned(), _removed_with_the_last_clone: Some(scratch.clone()) };
+        self.with(move |below| {
+            Repository::init_bare(scratch.path())?;
+            let alternates = scratch.path().join("objects/info/alternates");
+            Ok(std::fs::write(alternates, below.path().join("objects").as_os_str().as_encoded_bytes())?)
+        })
+        .await?;
+        Ok(overlay)
+    }
+
+    pub async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Repository) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let objects = self.clone();
+        blocking(move || Ok(work(&objects.open()?)?)).await
+    }
+
+    fn open(&self) -> Result<Repository, Error> {
+        Ok(Repository::open_bare(&self.folder)?)
+    }
+}
+
+/// git2 would pad a short id with zeros.
+pub(crate) fn object_id(hex: &str) -> Result<Oid, Failure> {
+    hex.parse().ok().filter(|_| hex.len() == 40).ok_or_else(|| {
+        let shown: String = hex.chars().take(80).collect();
+        invalid(format!("{shown:?} is not an object id.")).hint("Give all 40 hex digits of a SHA-1 id.")
+    })
+}
+
+pub(crate) fn object_ids(list: &[String]) -> Result<Vec<Oid>, Failure> {
+    let limit = limits::OBJECT_IDS;
+    if list.len() > limit {
+        let detail = format!("The request names {} objects, and the limit is {limit}.", list.len());
+        return Err(Failure::new(ErrorCode::TooLarge, detail).hint("Ask in several requests."));
+    }
+    list.iter().map(|hex| object_id(hex)).collect()
+}

@@ -1,0 +1,116 @@
+//! One attempt at a job: its lease, its log, and the ways in which it can be stopped.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use pantheon_protocol::{ErrorCode, Failure, JobEvent};
+use pantheon_store::{Ending, Error as StoreError, Lease, Store};
+
+use crate::{Engine, interrupted};
+
+/// Several renewals can fail before the lease runs out.
+const RENEW_EVERY: Duration = Duration::from_secs(Lease::TERM.as_secs() / 6);
+
+pub(crate) struct Run {
+    pub engine: Engine,
+    pub lease: Lease,
+    pub owner: String,
+}
+
+impl Run {
+    pub fn job_id(&self) -> &str {
+        &self.lease.job_id
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.engine.parts.store
+    }
+
+    /// Does the job's work under its lease, and records how it ended.
+    ///
+    /// If the engine halts or another attempt takes over, the work is dropped and nothing is recorded.
+    pub async fn complete<T>(
+        &self,
+        work: impl Future<Output = Result<(T, Ending), Failure>>,
+    ) -> Result<T, Failure> {
+        let result = tokio::select! {
+            result = AssertUnwindSafe(work).catch_unwind() => {
+                result.unwrap_or_else(|_| Err(Failure::internal("The engine hit a bug. Its log has the details.")))
+            }
+            () = self.renew_until_lost() => return Err(interrupted()),
+            () = self.engine.halted.cancelled() => return Err(interrupted()),
+        };
+        let (result, ending) = match result {
+            Ok((value, ending)) => (Ok(value), ending),
+            Err(failure) => (Err(failure.clone()), Ending::Failed(failure)),
+        };
+        match &ending {
+            Ending::Succeeded { message, .. } | Ending::Unchanged { message, .. } => {
+                tracing::info!(job = self.job_id(), user = self.owner, "{message}");
+            }
+            Ending::Failed(failure) => {
+                tracing::warn!(job = self.job_id(), user = self.owner, "{}", failure.detail)
+            }
+        }
+        // A proposal that was paid for is still handed over.
+        if let Err(error) = self.store().finish(&self.lease, &ending).await {
+            tracing::error!(job = self.job_id(), %error, "cannot record the job's end");
+        }
+        result
+    }
+
+    /// Drops the work when the user cancels, or when it has taken longer than `limit`.
+    pub async fn stoppable<T>(
+        &self,
+        limit: Duration,
+        setting: &str,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        tokio::select! {
+            result = work => result,
+            () = self.cancel_requested() => Err(cancelled()),
+            () = tokio::time::sleep(limit) => {
+                let detail = format!("The work was stopped after {} seconds, its time limit.", limit.as_secs());
+                Err(Failure::new(ErrorCode::TimedOut, detail).hint(format!(
+                    "Try again, or ask for less. An admin can check the model provider, or raise {setting}."
+                )))
+            }
+        }
+    }
+
+    pub async fn step(&self, message: impl Into<String>) -> Result<(), Failure> {
+        self.log(JobEvent::Step { message: message.into() }).await
+    }
+
+    pub async fn note(&self, message: impl Into<String>) -> Result<(), Failure> {
+        self.log(JobEvent::Note { message: message.into() }).await
+    }
+
+    pub async fn log(&self, event: JobEvent) -> Result<(), Failure> {
+        Ok(self.store().append(&self.lease, &event).await?)
+    }
+
+    async fn renew_until_lost(&self) {
+        loop {
+            tokio::time::sleep(RENEW_EVERY).await;
+            match self.store().renew(&self.lease).await {
+                Ok(()) => {}
+                Err(StoreError::LeaseLost) => return,
+                Err(error) => tracing::warn!(job = self.job_id(), %error, "cannot renew the lease"),
+            }
+        }
+    }
+
+    async fn cancel_requested(&self) {
+        let mut changes = self.store().subscribe();
+        while !matches!(self.store().job(&self.owner, self.job_id()).await, Ok(Some(job)) if job.cancel_requested)
+        {
+            changes.wait_for_job(self.job_id()).await;
+        }
+    }
+}
+
+pub(crate) fn cancelled() -> Failure {
+    Failure::new(ErrorCode::Cancelled, "The job was cancelled. Nothing was changed.")
+}

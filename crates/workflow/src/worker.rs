@@ -1,0 +1,51 @@
+//! Takes jobs from the queue.
+
+use std::sync::Arc;
+
+use pantheon_protocol::{ErrorCode, Failure};
+use pantheon_store::{Lease, StoredJob};
+use tokio::sync::Semaphore;
+
+use crate::run::Run;
+use crate::{Engine, flow, interrupted};
+
+/// A job that keeps taking its engine down must not do so for ever.
+const MOST_ATTEMPTS: i64 = 3;
+
+impl Engine {
+    pub(crate) async fn dispatch(self) {
+        let places = Arc::new(Semaphore::new(self.parts.settings.workers));
+        let mut changes = self.parts.store.subscribe();
+        while let Some(Ok(place)) = self.draining.run_until_cancelled(places.clone().acquire_owned()).await {
+            match self.parts.store.claim(&self.parts.settings.worker).await {
+                Ok(Some((lease, job))) => {
+                    let attempt = self.clone().attempt(lease, job);
+                    self.tasks.spawn(async move {
+                        attempt.await;
+                        drop(place);
+                    });
+                    continue;
+                }
+                Ok(None) => {}
+                Err(error) => tracing::error!(%error, "cannot read the queue"),
+            }
+            self.draining.run_until_cancelled(changes.wait_for_any()).await;
+        }
+    }
+
+    async fn attempt(self, lease: Lease, stored: StoredJob) {
+        let run = Run { engine: self, lease, owner: stored.owner };
+        let work = async {
+            // An edit ends with the connection that asked for it, so there is nothing to take up.
+            let request = stored.request.ok_or_else(interrupted)?;
+            if run.lease.attempt > MOST_ATTEMPTS {
+                let detail = format!("The engine stopped {MOST_ATTEMPTS} times while it worked on this job.");
+                return Err(
+                    Failure::new(ErrorCode::Interrupted, detail).hint("The engine's log may say why.")
+                );
+            }
+            Ok(((), flow::perform(&run, &request, stored.job.outcome).await?))
+        };
+        let _recorded_with_the_job = run.complete(work).await;
+    }
+}

@@ -1,0 +1,63 @@
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use pantheon_protocol::{FlowRequest, Job, JobAccepted, RemoteQuery, RemoteState};
+use pantheon_workflow::Engine;
+
+use super::auth::User;
+use super::extract::{JsonBody, header_lists, invalid};
+use super::problem::{ApiError, ApiResult};
+
+const LONGEST_KEY: usize = 255;
+
+/// Runs a flow, which ends in one commit.
+///
+/// The job goes on if the connection closes.
+#[utoipa::path(
+    post, path = "/execute/git-flow", tag = "work", request_body = FlowRequest,
+    params(
+        ("Prefer" = Option<String>, Header, description = "`respond-async` answers at once, with 202"),
+        ("Idempotency-Key" = Option<String>, Header, description = "The same request with the same key is the same job"),
+    ),
+    responses(
+        (status = OK, description = "The job succeeded or changed nothing", body = Job),
+        (status = ACCEPTED, description = "The job is queued", body = JobAccepted),
+        ApiError,
+    )
+)]
+pub async fn git_flow(
+    State(engine): State<Engine>,
+    Extension(User(user)): Extension<User>,
+    headers: HeaderMap,
+    JsonBody(request): JsonBody<FlowRequest>,
+) -> ApiResult<Response> {
+    let job_id = engine.submit_flow(&user, request, idempotency_key(&headers)?).await?;
+    if header_lists(&headers, "prefer", "respond-async") {
+        let location = [(header::LOCATION, format!("/jobs/{job_id}"))];
+        return Ok((StatusCode::ACCEPTED, location, Json(JobAccepted { job_id })).into_response());
+    }
+    match engine.wait_for_job(&user, &job_id).await? {
+        Job { error: Some(failure), .. } => Err(ApiError::of_job(job_id, failure)),
+        job => Ok(Json(job).into_response()),
+    }
+}
+
+/// Says how a branch stands on a remote.
+#[utoipa::path(
+    post, path = "/remotes/inspect", tag = "work", request_body = RemoteQuery,
+    responses((status = OK, description = "The branch", body = RemoteState), ApiError)
+)]
+pub async fn inspect_remote(
+    State(engine): State<Engine>,
+    JsonBody(query): JsonBody<RemoteQuery>,
+) -> ApiResult<Json<RemoteState>> {
+    Ok(Json(engine.inspect_remote(&query).await?))
+}
+
+fn idempotency_key(headers: &HeaderMap) -> ApiResult<Option<&str>> {
+    let Some(value) = headers.get("idempotency-key") else { return Ok(None) };
+    let key = value.to_str().ok().filter(|key| (1..=LONGEST_KEY).contains(&key.len()));
+    key.map(Some)
+        .ok_or_else(|| invalid(&format!("An Idempotency-Key must be 1 to {LONGEST_KEY} ASCII characters")))
+}

@@ -1,0 +1,108 @@
+//! The HTTP API. Each handler's declaration gives both its route and its OpenAPI entry.
+
+mod auth;
+mod edits;
+mod extract;
+mod flows;
+mod jobs;
+mod problem;
+mod projects;
+mod status;
+
+use axum::Router;
+use axum::middleware::from_fn_with_state;
+use axum::response::IntoResponse;
+use axum::response::sse::Event;
+use pantheon_protocol::{CliEvent, EditDelta, ErrorCode, Failure, JobEvent, Problem};
+use pantheon_workflow::Engine;
+use serde::Serialize;
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::trace::TraceLayer;
+use utoipa::OpenApi;
+use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use self::problem::ApiError;
+use crate::tokens::Tokens;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Pantheon engine", description = "Every error is an RFC 9457 problem document."),
+    // Events and the lines of `gods --events` are in no route's JSON body.
+    components(schemas(Problem, EditDelta, JobEvent, CliEvent)),
+    security(("token" = []))
+)]
+struct Description;
+
+pub fn router(engine: Engine, tokens: Tokens) -> Router {
+    let guarded = Router::from(guarded_routes())
+        .fallback(async || ApiError::from(Failure::new(ErrorCode::NotFound, "There is no such route.")))
+        .method_not_allowed_fallback(wrong_method)
+        .layer(from_fn_with_state(tokens, auth::require_token));
+    Router::from(open_routes())
+        .method_not_allowed_fallback(wrong_method)
+        .merge(guarded)
+        .layer(CatchPanicLayer::custom(|_| {
+            ApiError::from(Failure::internal("The engine hit a bug. Its log has the details."))
+                .into_response()
+        }))
+        .layer(TraceLayer::new_for_http().on_failure(()))
+        .with_state(engine)
+}
+
+/// The OpenAPI document, as JSON.
+pub fn description() -> String {
+    let mut document = OpenApiRouter::with_openapi(Description::openapi())
+        .merge(open_routes())
+        .merge(guarded_routes())
+        .into_openapi();
+    document.info.license = None;
+    let bearer = HttpBuilder::new().scheme(HttpAuthScheme::Bearer).bearer_format("JWT").build();
+    document.components.get_or_insert_default().add_security_scheme("token", SecurityScheme::Http(bearer));
+    document.to_pretty_json().unwrap_or_else(|error| unreachable!("the description is plain data: {error}"))
+}
+
+fn open_routes() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new().routes(routes!(status::health))
+}
+
+fn guarded_routes() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(routes!(status::status))
+        .routes(routes!(status::commands))
+        .routes(routes!(edits::interactive_diff))
+        .routes(routes!(flows::git_flow))
+        .routes(routes!(flows::inspect_remote))
+        .routes(routes!(jobs::list_jobs))
+        .routes(routes!(jobs::get_job))
+        .routes(routes!(jobs::job_events))
+        .routes(routes!(jobs::cancel_job))
+        .routes(routes!(jobs::job_pack))
+        .routes(routes!(projects::create_project))
+        .routes(routes!(projects::missing_objects))
+        .routes(routes!(projects::upload_pack))
+}
+
+async fn wrong_method() -> ApiError {
+    Failure::new(ErrorCode::MethodNotAllowed, "This route does not take that method.")
+        .hint("The Allow header names those that it takes.")
+        .into()
+}
+
+fn event(name: &str, data: &impl Serialize) -> Result<Event, axum::Error> {
+    Event::default().event(name).json_data(data)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_committed_description_is_current() {
+        let committed =
+            std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/openapi.json")).unwrap();
+        assert!(
+            committed.trim_end() == super::description(),
+            "docs/openapi.json is stale: run `cargo xtask codegen`"
+        );
+    }
+}

@@ -1,0 +1,152 @@
+use std::fs::Permissions;
+use std::io::{IsTerminal, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::serve::ListenerExt;
+use pantheon_agent::{Claude, ClaudeSettings};
+use pantheon_model::Gateway;
+use pantheon_prompt::Catalog;
+use pantheon_protocol::CheckState;
+use pantheon_remote::{RemoteSettings, Remotes};
+use pantheon_store::Store;
+use pantheon_workflow::{Engine, Parts};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::EnvFilter;
+
+use crate::api;
+use crate::data::DataFolder;
+use crate::settings::Settings;
+use crate::tokens::{Tokens, Verdict};
+
+/// How long running jobs get to finish after SIGTERM. Compose's `stop_grace_period` must be longer.
+const DRAIN: Duration = Duration::from_secs(20);
+/// How long the last responses get after that.
+const FLUSH: Duration = Duration::from_secs(2);
+
+pub async fn run() -> Result<()> {
+    let settings = Settings::from_environment();
+    let filter = EnvFilter::try_new(settings.text("PANTHEON_LOG").unwrap_or("info,sqlx=error"))
+        .context("PANTHEON_LOG is not a log filter")?;
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
+    log.with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).init();
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+
+    settings.refuse_unsupported()?;
+    let address = settings.listen()?;
+    let data = DataFolder::open(&settings)?;
+    let (_only_engine, scratch) = data.take_over()?;
+    let store = data.store(&settings).await?;
+    let tokens = Tokens::new(store.clone(), &data.signing_key(&settings)?)?;
+    if let Some(file) = settings.path("PANTHEON_IDE_TOKEN_FILE") {
+        let user = settings.text("PANTHEON_IDE_USER").unwrap_or("developer");
+        provide_token(&tokens, user, &file)
+            .await
+            .with_context(|| format!("The IDE's token cannot be put in {}", file.display()))?;
+    }
+    let listener = TcpListener::bind(address)
+        .await
+        .with_context(|| format!("The engine cannot listen on {address} (PANTHEON_LISTEN)"))?;
+
+    // Apart from the data folder: the SSH key should not reach a disk, and a socket's path must be short.
+    let private =
+        tempfile::Builder::new().prefix("pantheon-").permissions(Permissions::from_mode(0o700)).tempdir();
+    let private = private.context("The engine needs a temporary folder that it can write (TMPDIR)")?;
+    let engine = Engine::start(assemble(&settings, &data, store.clone(), &scratch, private.path())?).await?;
+    tracing::info!(
+        "Pantheon engine {} is listening on http://{}",
+        env!("CARGO_PKG_VERSION"),
+        listener.local_addr()?
+    );
+    tokio::spawn(log_checks(engine.clone()));
+
+    let stopped = CancellationToken::new();
+    // Small events, such as an edit's deltas, must not wait to fill a packet.
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let server = axum::serve(listener, api::router(engine.clone(), tokens));
+    let server = tokio::spawn(server.with_graceful_shutdown(stopped.clone().cancelled_owned()).into_future());
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+
+    tracing::info!("Stopping: running jobs have {} seconds to finish", DRAIN.as_secs());
+    engine.stop(DRAIN).await;
+    stopped.cancel();
+    let _streams_of_unfinished_jobs_are_cut = tokio::time::timeout(FLUSH, server).await;
+    store.close().await;
+    Ok(())
+}
+
+fn assemble(
+    settings: &Settings,
+    data: &DataFolder,
+    store: Store,
+    scratch: &Path,
+    private: &Path,
+) -> Result<Parts> {
+    let remotes = RemoteSettings {
+        policy: settings.policy(data.root())?,
+        credentials: settings.credentials()?,
+        mirrors: data.cache("mirrors"),
+        variables: settings.git_variables(),
+    };
+    let claude = ClaudeSettings {
+        program: settings.path("PANTHEON_CLAUDE_BIN"),
+        slots: scratch.to_owned(),
+        warm: settings.number("PANTHEON_WARM_AGENTS", 1, 0..=16)?.try_into()?,
+    };
+    let workflows = pantheon_workflow::Settings {
+        worker: data.engine_id()?,
+        workers: settings.number("PANTHEON_WORKERS", 4, 1..=16)?.try_into()?,
+        edit_timeout: settings.seconds("PANTHEON_EDIT_TIMEOUT_SECS", 180)?,
+        flow_timeout: settings.seconds("PANTHEON_FLOW_TIMEOUT_SECS", 900)?,
+        scratch: scratch.to_owned(),
+        projects: data.cache("projects"),
+    };
+    let gateway =
+        Arc::new(Gateway::start(settings.provider()?, private).context("The model gateway cannot start")?);
+    Ok(Parts {
+        store,
+        catalog: Catalog::load(settings.path("PANTHEON_PROMPTS_DIR").as_deref()),
+        remotes: Remotes::new(remotes, private)?,
+        claude: Claude::start(claude, gateway.clone()),
+        gateway,
+        settings: workflows,
+    })
+}
+
+/// Keeps a working token in the file that the IDE reads. A restart does not undo a revocation.
+async fn provide_token(tokens: &Tokens, user: &str, file: &Path) -> Result<()> {
+    match tokens.judge(std::fs::read_to_string(file).unwrap_or_default().trim()).await? {
+        Verdict::User(owner) if owner == user => {}
+        Verdict::Revoked => tracing::warn!(
+            "The IDE's token is revoked. For a new one, delete {} and restart.",
+            file.display()
+        ),
+        Verdict::User(_) | Verdict::Invalid => {
+            let mut new = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
+            writeln!(new, "{}", tokens.create(user, false).await?)?;
+            // The IDE runs as another user. Who can read the file is decided by where its folder is mounted.
+            new.as_file().set_permissions(Permissions::from_mode(0o644))?;
+            new.persist(file)?;
+        }
+    }
+    Ok(())
+}
+
+async fn log_checks(engine: Engine) {
+    for check in engine.checks().await {
+        let line = format!("{}: {} {}", check.name, check.detail, check.hint.unwrap_or_default());
+        match check.state {
+            CheckState::Ok => tracing::info!("{}", line.trim_end()),
+            CheckState::Warning => tracing::warn!("{}", line.trim_end()),
+            CheckState::Failed => tracing::error!("{}", line.trim_end()),
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! The engine's settings. This is the only place that reads the environment.
+
+use std::collections::HashMap;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use pantheon_model::{KeyFile, Provider};
+use pantheon_remote::{Credentials, Policy};
+use secrecy::{ExposeSecret, SecretString};
+use url::Url;
+
+const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
+const DEFAULT_MODEL_URL: &str = "https://api.anthropic.com";
+const DEFAULT_MODEL: &str = "claude-sonnet-5-6";
+const SHORTEST_SIGNING_KEY: usize = 32;
+const DAY_SECONDS: u64 = 24 * 60 * 60;
+
+/// What git needs from the machine: where programs are, and which certificates to trust.
+const GIT_VARIABLES: [&str; 4] = ["PATH", "GIT_SSL_CAINFO", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+
+/// Settings of the contract whose features this engine lacks. Ignoring one would leave an admin believing
+/// that work is verified or spending is capped.
+const UNSUPPORTED: [(&str, &str); 2] =
+    [("PANTHEON_SANDBOX", "verify changes in a sandbox"), ("PANTHEON_USER_BUDGET_USD", "cap spending")];
+
+pub struct Settings {
+    variables: HashMap<String, String>,
+}
+
+impl Settings {
+    pub fn from_environment() -> Self {
+        Self::new(
+            std::env::vars_os()
+                .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into())),
+        )
+    }
+
+    /// An empty value counts as unset, since Compose passes on whatever `.env` leaves blank.
+    fn new(variables: impl Iterator<Item = (String, String)>) -> Self {
+        let trimmed = variables.map(|(name, value)| (name, value.trim().to_owned()));
+        Self { variables: trimmed.filter(|(_, value)| !value.is_empty()).collect() }
+    }
+
+    pub fn refuse_unsupported(&self) -> Result<()> {
+        for (name, feature) in UNSUPPORTED {
+            ensure!(self.text(name).is_none(), "{name} is set, but this engine cannot {feature}. Unset it.");
+        }
+        match self.text("PANTHEON_EDIT_BACKEND") {
+            None | Some("claude") => Ok(()),
+            Some(other) => {
+                bail!("PANTHEON_EDIT_BACKEND is `{other}`, but this engine has only `claude`. Unset it.")
+            }
+        }
+    }
+
+    pub fn listen(&self) -> Result<SocketAddr> {
+        let text = self.text("PANTHEON_LISTEN").unwrap_or(DEFAULT_LISTEN);
+        let address = text.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
+        address.with_context(|| {
+            format!("PANTHEON_LISTEN is `{text}`. Give a host and a port, such as {DEFAULT_LISTEN}.")
+        })
+    }
+
+    pub fn data_folder(&self) -> Result<PathBuf> {
+        let shared = self.path("XDG_DATA_HOME").or_else(|| Some(self.path("HOME")?.join(".local/share")));
+        let folder = self.path("PANTHEON_DATA_DIR").or_else(|| Some(shared?.join("pantheon")));
+        folder.context("Set PANTHEON_DATA_DIR to a folder for the engine's state.")
+    }
+
+    pub fn database_url(&self) -> Result<Option<SecretString>> {
+        let url = self.secret("PANTHEON_DATABASE_URL")?;
+        let is_sqlite = url.as_ref().is_none_or(|url| url.expose_secret().starts_with("sqlite:"));
+        ensure!(
+            is_sqlite,
+            "PANTHEON_DATABASE_URL is not a sqlite: URL, and this engine supports only SQLite. Unset it."
+        );
+        Ok(url)
+    }
+
+    pub fn signing_key(&self) -> Result<Option<SecretString>> {
+        let key = self.secret("PANTHEON_SIGNING_KEY")?;
+        ensure!(
+            key.as_ref().is_none_or(|key| key.expose_secret().chars().count() >= SHORTEST_SIGNING_KEY),
+            "PANTHEON_SIGNING_KEY has fewer than {SHORTEST_SIGNING_KEY} characters. Unset it to have one generated."
+        );
+        Ok(key)
+    }
+
+    /// The key is never taken from `ANTHROPIC_*`: a server must not spend a personal key that is lying around.
+    pub fn provider(&self) -> Result<Provider> {
+        let url = Url::parse(self.text("PANTHEON_MODEL_URL").unwrap_or(DEFAULT_MODEL_URL)).ok();
+        Ok(Provider {
+            url: url
+                .filter(|url| ["http", "https"].contains(&url.scheme()))
+                .with_context(|| format!("PANTHEON_MODEL_URL must be a URL like {DEFAULT_MODEL_URL}."))?,
+            model: self.text("PANTHEON_MODEL").unwrap_or(DEFAULT_MODEL).to_owned(),
+            key: self.secret("PANTHEON_MODEL_KEY")?,
+            key_file: self.key_file()?,
+        })
+    }
+
+    pub fn key_file(&self) -> Result<KeyFile> {
+        Ok(KeyFile::new(
+            &self
+                .path("PANTHEON_AUTH_DIR")
+                .map_or_else(|| self.data_folder().map(|data| data.join("auth")), Ok)?,
+        ))
+    }
+
+    pub fn policy(&self, data_folder: &Path) -> Result<Policy> {
+        Policy::parse(self.text("PANTHEON_REPOS").unwrap_or_default(), data_folder)
+            .map_err(|error| anyhow!("In PANTHEON_REPOS, {error}."))
+    }
+
+    pub fn credentials(&self) -> Result<Credentials> {
+        let token_host = self.text("PANTHEON_GITHUB_HOST").unwrap_or("github.com").to_ascii_lowercase();
+        ensure!(
+            !token_host.contains('/'),
+            "PANTHEON_GITHUB_HOST is `{token_host}`. Give only the host, such as github.com."
+        );
+        Ok(Credentials {
+            ssh_key: self.secret("GITHUB_SSH_KEY")?,
+            token: self.secret("GITHUB_TOKEN")?,
+            token_host,
+            known_hosts: self.text_or_file("PANTHEON_KNOWN_HOSTS")?.unwrap_or_default(),
+        })
+    }
+
+    pub fn git_variables(&self) -> Vec<(String, String)> {
+        GIT_VARIABLES
+            .iter()
+            .filter_map(|name| Some((name.to_string(), self.text(name)?.to_owned())))
+            .collect()
+    }
+
+    pub fn seconds(&self, name: &str, default: u64) -> Result<Duration> {
+        Ok(Duration::from_secs(self.number(name, default, 1..=DAY_SECONDS)?))
+    }
+
+    pub fn number(&self, name: &str, default: u64, range: std::ops::RangeInclusive<u64>) -> Result<u64> {
+        let Some(text) = self.text(name) else { return Ok(default) };
+        let number = text.parse().ok().filter(|number| range.contains(number));
+        number.with_context(|| {
+            format!("{name} is `{text}`. Give a whole number from {} to {}.", range.start(), range.end())
+        })
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str)
+    }
+
+    /// Absolute, because children run in other folders.
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        self.text(name).and_then(|path| std::path::absolute(path).ok())
+    }
+
+    pub fn secret(&self, name: &str) -> Result<Option<SecretString>> {
+        Ok(self.text_or_file(name)?.map(SecretString::from))
+    }
+
+    fn text_or_file(&self, name: &str) -> Result<Option<String>> {
+        match (self.text(name), self.text(&format!("{name}_FILE"))) {
+            (Some(_), Some(_)) => bail!("{name} and {name}_FILE are both set. Unset one of them."),
+            (None, Some(path)) => {
+                // The value is not quoted: it may be the secret itself, in the wrong variable.
+                let text = std::fs::read_to_string(path)
+                    .with_context(|| format!("The file that {name}_FILE names cannot be read"))?;
+                Ok(Some(text.trim_start_matches('\u{FEFF}').trim().to_owned())
+                    .filter(|text| !text.is_empty()))
+            }
+            (text, None) => Ok(text.map(str::to_owned)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn settings(variables: &[(&str, &str)]) -> Settings {
+        let all = [("PANTHEON_DATA_DIR", "/data")].iter().chain(variables);
+        Settings::new(all.map(|(name, value)| (name.to_string(), value.to_string())))
+    }
+
+    fn model_key(variables: &[(&str, &str)]) -> Option<String> {
+        settings(variables).provider().unwrap().key.map(|key| key.expose_secret().to_owned())
+    }
+
+    #[test]
+    fn a_secret_comes_from_its_variable_or_its_file() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "\u{FEFF}from-file\r\n").unwrap();
+        let path = file.path().to_str().unwrap();
+        assert_eq!(model_key(&[("PANTHEON_MODEL_KEY", " key\r")]).as_deref(), Some("key"));
+        assert_eq!(
+            model_key(&[("PANTHEON_MODEL_KEY", ""), ("PANTHEON_MODEL_KEY_FILE", path)]).as_deref(),
+            Some("from-file")
+        );
+        assert_eq!(model_key(&[("ANTHROPIC_API_KEY", "ambient")]), None);
+    }
+
+    #[test]
+    fn a_bad_value_is_refused_by_the_name_of_its_variable() {
+        for (name, value) in [
+            ("PANTHEON_LISTEN", "7420"),
+            ("PANTHEON_MODEL_URL", "localhost:8080"),
+            ("PANTHEON_MODEL_KEY_FILE", "/no/such/file"),
+            ("PANTHEON_SIGNING_KEY", "short"),
+            ("PANTHEON_DATABASE_URL", "mysql://db"),
+            ("PANTHEON_REPOS", "github.com"),
+            ("PANTHEON_GITHUB_HOST", "https://git.test"),
+            ("PANTHEON_EDIT_BACKEND", "other"),
+            ("PANTHEON_USER_BUDGET_USD", "5"),
+            ("PANTHEON_EDIT_TIMEOUT_SECS", "0"),
+        ] {
+            let read_all = |settings: Settings| {
+                settings.refuse_unsupported()?;
+                let _all = (
+                    settings.listen()?,
+                    settings.provider()?,
+                    settings.signing_key()?,
+                    settings.database_url()?,
+                );
+                let _git = (settings.policy(Path::new("/data"))?, settings.credentials()?);
+                settings.seconds("PANTHEON_EDIT_TIMEOUT_SECS", 1)
+            };
+            read_all(settings(&[])).unwrap();
+            let error = read_all(settings(&[(name, value)])).unwrap_err().to_string();
+            assert!(error.contains(name), "{error}");
+        }
+    }
+}

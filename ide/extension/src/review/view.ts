@@ -20,7 +20,7 @@ export class ReviewView implements vscode.Disposable {
     borderColor: new vscode.ThemeColor("editorWarning.foreground"),
     overviewRulerColor: new vscode.ThemeColor("editorWarning.foreground"),
   });
-  private readonly subscriptions: vscode.Disposable[];
+  private readonly subscriptions: { dispose(): unknown }[];
 
   constructor(private readonly reviews: Reviews) {
     this.subscriptions = [

@@ -125,6 +125,10 @@ impl Splitter<'_, '_> {
             return Vec::new();
         }
         let likeness = |o: usize, n: usize| {
+            let (before, after) = (&self.old[old[o].0], &self.new[new[n].0]);
+            if (&before.indent, before.bracketed) != (&after.indent, after.bracketed) {
+                return 0;
+            }
             let (old, new) = (&old[o].1, &new[n].1);
             200 * old.intersection(new).count() / (old.len() + new.len()).max(1)
         };

@@ -32,6 +32,22 @@ pub(crate) fn by_content(old: &[Line<'_>], new: &[Line<'_>]) -> Vec<Option<usize
     matches
 }
 
+/// Adds the lines that were edited in place: those in a changed run that kept its length.
+pub(crate) fn counterparts(matches: &[Option<usize>], old_count: usize) -> Vec<Option<usize>> {
+    let mut counterparts = matches.to_vec();
+    let anchors = matches.iter().enumerate().filter_map(|(at, old)| Some(((*old)?, at)));
+    let (mut old_at, mut new_at) = (0, 0);
+    for (old_end, new_end) in anchors.chain([(old_count, matches.len())]) {
+        if old_end - old_at == new_end - new_at {
+            for (old, new) in (old_at..old_end).zip(new_at..) {
+                counterparts[new] = Some(old);
+            }
+        }
+        (old_at, new_at) = (old_end + 1, new_end + 1);
+    }
+    counterparts
+}
+
 /// Models drop trailing space unasked. It is put back, unless dropping it is the whole change.
 pub(crate) fn restore_trailing_space<'a>(
     source: &Source<'a>,

@@ -65,10 +65,11 @@ pub fn fit(selection: Selection<'_>, reply: &str) -> Result<Fitted, Unusable> {
     let code = reply::extract(&source, reply)?;
     let mut lines = scan::scan(source.syntax, code);
     let matches = align::by_content(&source.lines, &lines);
-    if elision::hides_code(&source, &lines, &matches) {
+    let counterparts = align::counterparts(&matches, source.lines.len());
+    if elision::hides_code(&source, &lines, &matches, &counterparts) {
         return Err(Unusable::Elided);
     }
-    indent::restore(&source, &mut lines, &matches);
+    indent::restore(&source, &mut lines, &counterparts);
     align::restore_trailing_space(&source, &mut lines, &matches);
 
     let mut edits = align::edits(&source.lines, &lines);

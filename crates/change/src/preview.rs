@@ -179,6 +179,10 @@ impl Preview {
                 if has_begun {
                     self.updates = vec![PreviewUpdate::Reset];
                 }
+                // Where no fence belongs to the text, even one that is too short ends the block.
+                let is_plain =
+                    self.original.fences.is_empty() && self.original.syntax.content != Content::Prose;
+                let opener = if is_plain { Fence { length: fence::SHORTEST, ..opener } } else { opener };
                 let expected = self.original.fences.iter().filter(|fence| fence.rivals(opener)).count();
                 self.phase = Phase::Fenced { opener, expected };
                 self.block = Block::new(self.original.syntax);

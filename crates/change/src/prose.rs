@@ -26,14 +26,23 @@ const REVISED: &str = "updated|revised|rewritten|corrected|edited|improved|fixed
 pub(crate) struct Judge {
     /// The selection's words, if it is the kind of text that has sentences of its own.
     vocabulary: Option<HashSet<String>>,
+    /// Markup has sentences, but a reply that begins with one in place of a tag is talking.
+    opens_with_tag: bool,
 }
 
 impl Judge {
     pub fn new(source: &Source<'_>) -> Self {
+        // Such as the text of a button, selected without its tags.
+        let is_label = |text: &str| {
+            text.starts_with(char::is_uppercase) && text.chars().all(|c| c.is_alphabetic() || c == ' ')
+        };
         let has_sentences = source.syntax.content != Content::Code
+            || matches!(&source.lines[..], [only] if is_label(only.text))
             || source.lines.iter().any(|line| line.is_code() && !line.inside && is_sentence(line.text));
         let vocabulary = || source.lines.iter().flat_map(|line| words(line.text)).collect();
-        Self { vocabulary: has_sentences.then(vocabulary) }
+        let opens_with_tag = source.syntax.content == Content::Markup
+            && source.lines.first().is_some_and(|line| line.text.starts_with('<'));
+        Self { vocabulary: has_sentences.then(vocabulary), opens_with_tag }
     }
 
     pub fn expects_sentences(&self) -> bool {
@@ -51,12 +60,16 @@ impl Judge {
         }
     }
 
+    pub fn is_refusal(&self, line: &str) -> bool {
+        self.is_remark(line) && begins_with(line, REFUSALS)
+    }
+
     /// How many lines of remarks `lines` begins with, counting the blank lines after them.
     pub fn introduction(&self, source: &Source<'_>, lines: &[RawLine<'_>]) -> usize {
         let is_talk = |(at, (text, _)): &(usize, &RawLine<'_>)| {
+            let remark = || self.is_remark(text) || (self.opens_with_tag && is_sentence(text));
             let listed = || list_item(text).is_some_and(|item| !self.expects_sentences() && is_wordy(item));
-            text.trim().is_empty()
-                || (!source.has_line(text) && (self.is_remark(text) || (*at > 0 && listed())))
+            text.trim().is_empty() || (!source.has_line(text) && (remark() || (*at > 0 && listed())))
         };
         lines.iter().enumerate().take_while(is_talk).count()
     }
@@ -81,6 +94,11 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = String> {
         .filter(|word| !word.is_empty())
 }
 
+/// Whether `word` is in the `|`-separated list.
+pub(crate) fn is_in(list: &str, word: &str) -> bool {
+    list.split('|').any(|listed| listed == word)
+}
+
 /// Whether `text` begins with one of the `|`-separated phrases, ignoring case and punctuation.
 fn begins_with(text: &str, phrases: &str) -> bool {
     let opening = words(text).take(5).fold(String::new(), |all, word| all + &word + " ");
@@ -91,9 +109,7 @@ fn begins_with(text: &str, phrases: &str) -> bool {
 }
 
 fn is_stock_phrase(line: &str) -> bool {
-    let presents = || {
-        begins_with(line, PRESENTATIONS) && words(line).any(|word| REVISED.split('|').any(|it| it == word))
-    };
+    let presents = || begins_with(line, PRESENTATIONS) && words(line).any(|word| is_in(REVISED, &word));
     // A lone lower-case word is more likely a variable.
     let is_spoken =
         line.starts_with(char::is_uppercase) || (line.starts_with(char::is_alphabetic) && is_wordy(line));
@@ -111,18 +127,17 @@ fn is_sentence(line: &str) -> bool {
     }
     let mut parts = line.split_whitespace();
     let opening = parts.next().unwrap_or(line);
+    let is_heading = ["Explanation:", "Changes:", "Note:", "Usage:", "Example:"].contains(&opening);
     // Keywords of SQL or a Dockerfile, names in camel case, and keys of YAML.
-    let is_name = opening.chars().skip(1).any(char::is_uppercase)
+    let is_name = (opening.ends_with(':') && !is_heading)
+        || opening.chars().skip(1).any(char::is_uppercase)
         || opening.trim_end_matches('.').contains(['_', '.', '(']);
     if is_name {
         return false;
     }
     match line.chars().next_back() {
-        Some('!') => true,
-        Some('.' | '?') => parts.next().is_some() || opening.len() > 3,
-        Some(':') => {
-            parts.next().is_some() || ["Explanation:", "Changes:", "Note:", "Usage:"].contains(&opening)
-        }
+        Some('!' | ':') => true,
+        Some('.' | '?') => parts.next().is_some() || is_in("Done.|Understood.|Okay.|No.|What?|Why?", opening),
         _ => {
             is_wordy(line)
                 && !opening.ends_with(':')

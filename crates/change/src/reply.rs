@@ -66,7 +66,9 @@ fn wrapped<'r, 'a>(
         return block.map(Some).ok_or(Unusable::Unclosed);
     }
     let Some(block) = block else {
-        return if introduced && !source.has_line(lines[at].0) { Err(Unusable::Unclosed) } else { Ok(None) };
+        let opens_with_fence = source.lines.first().is_some_and(|line| Fence::parse(line.text).is_some());
+        let is_own = source.has_line(lines[at].0) || (opens_with_fence && !rivals.is_multiple_of(2));
+        return if introduced && !is_own { Err(Unusable::Unclosed) } else { Ok(None) };
     };
     let holds_prose = Syntax::named(fence::label(lines[at].0)).is_some_and(|it| it.content == Content::Prose);
     let is_wrapper = match covered(source, block) {
@@ -150,8 +152,9 @@ fn without_remarks<'r, 'a>(
     judge: &Judge,
     lines: &'r [RawLine<'a>],
 ) -> Result<&'r [RawLine<'a>], Unusable> {
+    let refuses = judge.is_refusal(lines[0].0) && covered(source, lines) == 0;
     let lines = &lines[judge.introduction(source, lines)..];
-    if lines.is_empty() {
+    if refuses || lines.is_empty() {
         return Err(Unusable::Prose);
     }
     let mut scanner = Scanner::new(source.syntax);

@@ -140,7 +140,7 @@ impl Scanner {
                 Role::Comment => line.comment = token,
                 Role::Docstring | Role::Blank => {}
             }
-            if line.role == Role::Blank {
+            if line.role == Role::Blank && role != Role::Code {
                 line.role = role;
             }
             rest = after;

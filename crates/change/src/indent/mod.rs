@@ -2,10 +2,13 @@
 //!
 //! All lines move by the same amount, so nesting that the model changed on purpose survives.
 
+mod infer;
+
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use crate::scan::{Line, Role};
+use self::infer::infer;
+use crate::scan::Line;
 use crate::source::Source;
 use crate::syntax::Dialect;
 
@@ -25,7 +28,8 @@ impl Style {
     pub fn of(lines: &[Line<'_>]) -> Self {
         let indents: Vec<&str> =
             lines.iter().filter(|line| line.is_structural()).map(|line| &*line.indent).collect();
-        let tabs = most_common(indents.iter().filter(|it| !it.is_empty()).map(|it| it.starts_with('\t')));
+        let tabs =
+            most_common(indents.iter().filter(|it| !["", " "].contains(it)).map(|it| it.starts_with('\t')));
         let steps = indents.windows(2).filter(|pair| !pair[0].contains('\t') && !pair[1].contains('\t'));
         let steps = steps.map(|pair| pair[1].len().saturating_sub(pair[0].len()));
         Self { tabs, step: most_common(steps.filter(|step| (2..=8).contains(step))).unwrap_or(USUAL_STEP) }
@@ -44,6 +48,11 @@ pub(crate) struct Mapping {
 
 impl Mapping {
     pub fn apply(&self, indent: &str) -> String {
+        let alignment = indent.trim_start_matches('\t');
+        if self.tabs != Some(false) && alignment != indent && !alignment.is_empty() {
+            // Spaces after tabs line something up, and stay spaces.
+            return self.apply(&indent[..indent.len() - alignment.len()]) + alignment;
+        }
         let width = self.new_width(indent).saturating_add_signed(self.shift);
         if self.tabs.unwrap_or(indent.starts_with('\t')) {
             "\t".repeat(width / self.steps.1) + &" ".repeat(width % self.steps.1)
@@ -68,10 +77,10 @@ impl Mapping {
     }
 }
 
-pub(crate) fn restore(source: &Source<'_>, new: &mut [Line<'_>], matches: &[Option<usize>]) {
+pub(crate) fn restore(source: &Source<'_>, new: &mut [Line<'_>], counterparts: &[Option<usize>]) {
     let Some(old_first) = source.lines.first() else { return };
-    let (mapping, first_stays) = mapping(source, new, matches);
-    let old_indent = |at: usize| matches[at].map(|old| &*source.lines[old].indent);
+    let (mapping, first_stays) = infer(source, new, counterparts);
+    let old_indent = |at: usize| counterparts[at].map(|old| &*source.lines[old].indent);
     let mut in_recipe = false;
     let mut run_moves = true;
     for at in 0..new.len() {
@@ -92,6 +101,7 @@ pub(crate) fn restore(source: &Source<'_>, new: &mut [Line<'_>], matches: &[Opti
         // A line further left than the shift, such as `#endif`, had no room to move with the others.
         let unmoved = |old: &&str| match mapping.shift {
             0 => **old == *line.indent && mapping.steps.0 == mapping.steps.1,
+            _ if counterparts[at] == Some(0) => false,
             shift => mapping.old_width(old).cast_signed() < shift && line.indent.len() <= old.len(),
         };
         let mut indent = match old_indent(at).filter(unmoved) {
@@ -111,98 +121,6 @@ pub(crate) fn restore(source: &Source<'_>, new: &mut [Line<'_>], matches: &[Opti
             in_recipe = indent.starts_with('\t') || (indent.is_empty() && is_make_rule(&line.code));
         }
         new[at].indent = indent.into();
-    }
-}
-
-/// The mapping, and whether the first line takes the indentation of the selection's first line.
-fn mapping(source: &Source<'_>, new: &[Line<'_>], matches: &[Option<usize>]) -> (Mapping, bool) {
-    let old = &source.lines;
-    let (old_style, new_style) = (Style::of(old), Style::of(new));
-    let steps = match (old_style.tabs, new_style.tabs) {
-        (Some(true), Some(false)) => (new_style.step, USUAL_STEP),
-        (Some(false), Some(false)) if source.adds_only && is_rescaled(old, new, matches) => {
-            (new_style.step, old_style.step)
-        }
-        _ => (old_style.step, old_style.step),
-    };
-    let mut mapping = Mapping { steps, tabs: old_style.tabs, shift: 0 };
-    let old_levels = levels(old, |indent| mapping.old_width(indent));
-    let new_levels = levels(new, |indent| mapping.new_width(indent));
-    let (Some(old_first), Some(new_first)) = (old_levels.first(), new_levels.first()) else {
-        return (mapping, false);
-    };
-
-    // The first line says little when the selection goes on to the left of it.
-    if old_levels.iter().any(|level| level.width < old_first.width) {
-        let pairs = new.iter().zip(matches).filter_map(|(line, at)| Some((&old[(*at)?], line)));
-        let pairs = pairs.filter(|(old, _)| old.is_structural() && !old.indent.is_empty());
-        if let Some(shift) = most_common(pairs.map(|(old, new)| mapping.distance(&old.indent, &new.indent))) {
-            return (Mapping { shift, ..mapping }, matches[0] == Some(0));
-        }
-    }
-    let block_steps = [&old_levels, &new_levels].into_iter().flat_map(|levels| levels.windows(2));
-    let block_steps = block_steps.filter(|pair| pair[0].code.ends_with(':') && pair[1].width > pair[0].width);
-    let step = block_steps.map(|pair| pair[1].width - pair[0].width).fold(USUAL_STEP, usize::min);
-    let depth = |first: &Level<'_>, levels: &[Level<'_>]| true_depth(first, &levels[1..], step).cast_signed();
-    mapping.shift = depth(old_first, &old_levels) - depth(new_first, &new_levels);
-    (mapping, true)
-}
-
-/// Whether the model wrote the same nesting with another step, such as four spaces for two.
-fn is_rescaled(old: &[Line<'_>], new: &[Line<'_>], matches: &[Option<usize>]) -> bool {
-    let scaled = Mapping { steps: (Style::of(new).step, Style::of(old).step), tabs: None, shift: 0 };
-    let pairs = || {
-        let pairs = new.iter().zip(matches).filter_map(|(line, at)| Some((&old[(*at)?], line)));
-        pairs.filter(|(old, _)| old.is_structural())
-    };
-    let is_uniform = |mapping: Mapping| {
-        let mut distances = pairs().map(|(old, new)| mapping.distance(&old.indent, &new.indent));
-        distances.next().is_some_and(|first| distances.all(|distance| distance == first))
-    };
-    is_uniform(scaled) && !is_uniform(Mapping { steps: (USUAL_STEP, USUAL_STEP), ..scaled })
-}
-
-struct Level<'a> {
-    width: usize,
-    code: &'a str,
-    role: Role,
-    bracketed: bool,
-}
-
-fn levels<'a>(lines: &'a [Line<'_>], width: impl Fn(&str) -> usize) -> Vec<Level<'a>> {
-    let level = |line: &'a Line<'_>| Level {
-        width: width(&line.indent),
-        code: &line.code,
-        role: line.role,
-        bracketed: line.bracketed,
-    };
-    lines.iter().filter(|line| line.is_structural()).map(level).collect()
-}
-
-/// The depth of the first line, judged by the lines after it.
-///
-/// A selection that starts within a line lacks that line's indentation, and so does a trimmed reply.
-fn true_depth(first: &Level<'_>, rest: &[Level<'_>], step: usize) -> usize {
-    let Some(floor) = rest.iter().min_by_key(|level| level.width).filter(|floor| floor.width > first.width)
-    else {
-        return first.width;
-    };
-    let next = &rest[0];
-    let is_closer = floor.code.starts_with(['}', ')', ']'])
-        || floor.code.starts_with("</")
-        || ["end", "fi", "done", "esac", "else:", "finally:"].contains(&floor.code);
-    let is_complete = first.role != Role::Code
-        || first.code.starts_with(['@', '#'])
-        || (first.code.ends_with([';', '}']) && !next.code.starts_with('.'))
-        || (first.code.contains(" = ")
-            && first.code.ends_with(|c: char| c.is_alphanumeric() || ")]\"'".contains(c))
-            && next.code.starts_with(char::is_alphabetic));
-    if is_closer || floor.width < next.width || (is_complete && !next.bracketed) {
-        floor.width
-    } else if first.code.ends_with(':') {
-        floor.width.saturating_sub(step).max(first.width)
-    } else {
-        first.width
     }
 }
 

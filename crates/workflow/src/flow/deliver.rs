@@ -18,7 +18,7 @@ pub(super) struct Delivery<'a> {
     pub mirror: &'a Mirror,
     /// The user asked for a new branch.
     pub creates_branch: bool,
-    /// As it is recorded: it always names the commit and the branch of the next push.
+    /// As it is recorded: a later attempt can tell from it which commit to push, and where.
     pub outcome: JobOutcome,
 }
 
@@ -33,6 +33,14 @@ enum Push {
 impl Delivery<'_> {
     pub async fn deliver(mut self) -> Result<Ending, Failure> {
         let _turn = self.mirror.turn_to_push().await;
+        let ending = self.find_a_branch().await;
+        if ending.is_err() && self.outcome.diverted_reason.take().is_some() {
+            self.record(self.commit()?).await?;
+        }
+        ending
+    }
+
+    async fn find_a_branch(&mut self) -> Result<Ending, Failure> {
         let mut rebases = 0;
         loop {
             let branch = self.branch()?;
@@ -59,7 +67,6 @@ impl Delivery<'_> {
                 },
             };
             self.outcome.diverted_reason = Some(reason);
-            self.outcome.branch = Some(format!("pantheon/{}", self.run.job_id()));
             self.record(self.commit()?).await?;
         }
     }
@@ -106,7 +113,10 @@ impl Delivery<'_> {
     fn arrived(&self, branch: &BranchName) -> Result<Ending, Failure> {
         let mut message = format!("Pushed {} to {branch}.", short(&self.commit()?.to_string()));
         message.extend(self.outcome.diverted_reason.iter().map(|reason| format!(" {reason}")));
-        Ok(Ending::Succeeded { message, outcome: JobOutcome { pushed: true, ..self.outcome.clone() } })
+        Ok(Ending::Succeeded {
+            message,
+            outcome: JobOutcome { pushed: true, branch: Some(branch.to_string()), ..self.outcome.clone() },
+        })
     }
 
     fn redundant(&self, branch: &BranchName) -> Ending {
@@ -139,7 +149,11 @@ impl Delivery<'_> {
     }
 
     fn branch(&self) -> Result<BranchName, Failure> {
-        self.outcome.branch.as_deref().unwrap_or_default().parse()
+        if self.is_diverted() {
+            format!("pantheon/{}", self.run.job_id()).parse()
+        } else {
+            self.outcome.branch.as_deref().unwrap_or_default().parse()
+        }
     }
 
     fn commit(&self) -> Result<Oid, Failure> {

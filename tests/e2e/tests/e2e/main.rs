@@ -5,7 +5,10 @@
 #![allow(clippy::unwrap_used, reason = "a helper that panics fails its test")]
 
 mod edits;
+mod flows;
+mod gods;
 mod harness;
+mod remotes;
 
 use std::path::Path;
 

@@ -150,6 +150,11 @@ impl Engine {
         String::from_utf8_lossy(&fs::read(self.root().join("engine.log")).unwrap_or_default()).into_owned()
     }
 
+    /// Sends SIGTERM, and does not wait.
+    pub fn ask_to_stop(&self) {
+        signal(self.server.as_ref().expect("the engine is running").id(), Signal::TERM);
+    }
+
     /// Sends SIGTERM, and waits for the engine's end.
     pub async fn terminate(&mut self) -> ExitStatus {
         self.stop(Signal::TERM).await

@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 
 pub use api::{Api, Event, Events, Reply};
 pub use engine::{Engine, MODEL_KEY};
-pub use process::{Output, Process};
+pub use process::{Output, Process, command};
 pub use repo::Repo;
 
 /// How long a test may wait for something that should happen. It is generous, since only failures use it up.

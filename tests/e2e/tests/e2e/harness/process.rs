@@ -11,7 +11,7 @@ use serde_json::Value;
 
 /// A command that inherits nothing from the machine: no variable, no git setting, no input.
 #[allow(clippy::disallowed_methods, reason = "the tests' one way to start a program")]
-pub(super) fn command(program: impl AsRef<OsStr>, home: &Path) -> Command {
+pub fn command(program: impl AsRef<OsStr>, home: &Path) -> Command {
     let mut command = Command::new(program);
     command.env_clear().current_dir(home).stdin(Stdio::null());
     command.env("PATH", "/usr/local/bin:/usr/bin:/bin").env("HOME", home).env("GIT_CONFIG_NOSYSTEM", "1");

@@ -1,0 +1,32 @@
+//! Remotes on a network: a real sshd, and git's own HTTP backend behind TLS.
+
+mod https;
+mod ssh;
+
+use serde_json::json;
+
+use crate::flows::request;
+use crate::harness::{Engine, Reply};
+
+async fn scaffold(engine: &Engine, url: &str, name: &str) -> Reply {
+    engine
+        .api
+        .post("/execute/git-flow", &request(url, json!({ "args": [name], "strategy": "template" })))
+        .await
+}
+
+async fn restart_with(engine: &mut Engine, variables: &[(&str, &str)]) {
+    engine.terminate().await;
+    for (name, value) in variables {
+        engine.set_env(name, value);
+    }
+    engine.serve().await;
+}
+
+/// Nothing that the engine wrote down holds the secret.
+#[track_caller]
+fn assert_not_recorded(engine: &Engine, secret: &str) {
+    assert!(!engine.log().contains(secret));
+    let mut search = crate::harness::command("grep", engine.root());
+    crate::harness::Output::of(search.args(["-rqF", "--", secret, "data"])).exits(1);
+}

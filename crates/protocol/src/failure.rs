@@ -61,6 +61,8 @@ pub enum ErrorCode {
     Unauthorized,
     NotFound,
     MethodNotAllowed,
+    /// The client is too old or too new for the engine.
+    IncompatibleClient,
     UnknownCommand,
     /// The `Idempotency-Key` belongs to a different request.
     IdempotencyConflict,
@@ -70,6 +72,10 @@ pub enum ErrorCode {
     BranchNotFound,
     BranchExists,
     PushRefused,
+    /// A pull request cannot be opened, or was not.
+    PullRequestFailed,
+    /// The job's commit is no longer kept.
+    Expired,
     /// The change cannot be committed as it is, or would overwrite something.
     ChangeRefused,
     ModelNotConfigured,

@@ -16,6 +16,11 @@ pub struct FlowRequest {
     pub branch: Option<String>,
     /// Push to this branch instead. It must not exist yet.
     pub new_branch: Option<String>,
+    /// Push to a new branch, and open a pull request from it into `branch`.
+    #[serde(default)]
+    pub pull_request: bool,
+    /// The folder to work in, relative to the repository's root. Default: the root.
+    pub path: Option<String>,
     pub instruction: Option<String>,
     /// One of the command's `languages`.
     pub lang: Option<String>,
@@ -24,7 +29,7 @@ pub struct FlowRequest {
     /// Make the commit and keep it with the job, but push nothing.
     #[serde(default)]
     pub dry_run: bool,
-    /// Default: the signed-in user's name.
+    /// Used if the engine has no name and email for the user. Default: the signed-in user's name.
     pub author: Option<Author>,
 }
 
@@ -33,6 +38,8 @@ pub struct FlowRequest {
 #[serde(rename_all = "camelCase")]
 pub enum Strategy {
     Template,
+    /// The template first, which the model then adapts to the repository.
+    Hybrid,
     Ai,
 }
 

@@ -19,6 +19,9 @@ pub struct Job {
     pub created_at: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finished_at: Option<String>,
+    /// RFC 3339: until when the engine has the job's commit. Absent if it has none, or no longer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept_until: Option<String>,
     /// The remote of a flow, without credentials.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repo_url: Option<String>,
@@ -60,14 +63,18 @@ pub struct JobOutcome {
     /// The first line of the commit's message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
+    /// The agent was stopped, and the commit holds what it had done by then.
+    pub partial: bool,
     pub pushed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<PullRequest>,
     /// Set when the commit went to a job branch: why the requested branch did not take it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diverted_reason: Option<String>,
     pub files: Vec<FileChange>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub strategy: Option<Strategy>,
-    /// The agent's closing words.
+    /// The rationale: what was done, and why that way.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -82,6 +89,14 @@ pub enum Verification {
     Passed,
     #[serde(other)]
     Unverified,
+}
+
+/// A pull request, or GitLab's merge request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PullRequest {
+    pub number: u64,
+    /// Its page.
+    pub url: String,
 }
 
 /// One line of a diffstat.

@@ -13,6 +13,7 @@ mod snapshot;
 mod status;
 
 pub mod limits;
+pub mod revision;
 
 pub use cli::{CliEvent, FlowReport, LocalUpdate};
 pub use command::{Argument, ArgumentKind, CommandInfo, CommandKind, CommandList};
@@ -21,7 +22,7 @@ pub use failure::{ErrorCode, Failure, Problem};
 pub use flow::{Author, FlowRequest, RemoteQuery, RemoteState, Strategy};
 pub use job::{
     FileChange, FileStatus, Job, JobAccepted, JobEvent, JobList, JobOutcome, JobStatus, PackRequest,
-    Verification,
+    PullRequest, Verification,
 };
 pub use snapshot::{ObjectIds, Project, SnapshotRef};
 pub use status::{Check, CheckState, EngineStatus, Health};

@@ -1,6 +1,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::Author;
+
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Health {
     pub status: String,
@@ -13,6 +15,9 @@ pub struct EngineStatus {
     pub version: String,
     /// Whom the token belongs to.
     pub user: String,
+    /// The name and email that an admin has given the user.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity: Option<Author>,
     /// The default model. Absent while the engine has no model key.
     pub model: Option<String>,
     pub checks: Vec<Check>,

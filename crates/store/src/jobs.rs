@@ -124,6 +124,7 @@ pub(crate) fn read_job(row: &AnyRow) -> Result<StoredJob> {
         message: row.try_get("message")?,
         created_at: rfc3339(row.try_get("created_at")?),
         finished_at: row.try_get::<Option<i64>, _>("finished_at")?.map(rfc3339),
+        kept_until: None,
         repo_url: row.try_get("repo_url")?,
         outcome: serde_json::from_str(&row.try_get::<String, _>("outcome")?)?,
         error: optional_json(row, "error")?,

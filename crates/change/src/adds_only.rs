@@ -172,8 +172,23 @@ fn keeps_code(source: &Source<'_>, new: &[Line<'_>], edits: &[Edit]) -> bool {
         at = edit.old.end;
     }
     accepted.extend(&source.lines[at..]);
+    if has_misplaced_docstring(&accepted) {
+        return false;
+    }
     let mut scanner = Scanner::new(source.syntax);
     let rescanned = accepted.into_iter().map(|line| scanner.line((line.text, line.ending)));
     let code = rescanned.filter(Line::is_code).map(|line| line.code);
     code.eq(source.lines.iter().filter(|line| line.is_code()).map(|line| line.code.as_str()))
+}
+
+/// A docstring is a statement, so one at another depth than its block is a syntax error.
+fn has_misplaced_docstring(lines: &[&Line<'_>]) -> bool {
+    let is_statement = |line: &&&Line<'_>| !line.inside && matches!(line.role, Role::Code | Role::Docstring);
+    let statements: Vec<_> = lines.iter().filter(is_statement).collect();
+    statements.windows(3).any(|window| {
+        let [header, docstring, next] = window else { return false };
+        docstring.role == Role::Docstring
+            && header.code.ends_with(':')
+            && next.indent.len() > docstring.indent.len()
+    })
 }

@@ -113,6 +113,10 @@ fn is_commented_out(source: &Source<'_>, line: &Line<'_>) -> bool {
 }
 
 fn is_placeholder(source: &Source<'_>, line: &Line<'_>, leads_new_code: bool) -> bool {
+    // Documentation that was asked for may say anything. Code that goes with it gets a warning.
+    if source.adds_only && (line.role == Role::Docstring || line.inside) {
+        return false;
+    }
     let text = line.content();
     let is_prose = source.syntax.content == Content::Prose;
     let code = line.code.replace('…', "...").replace(' ', "");

@@ -128,9 +128,11 @@ fn true_depth(first: &Level<'_>, rest: &[Level<'_>], step: usize) -> usize {
         || floor.code.starts_with("</")
         || ["end", "fi", "done", "esac", "else:", "finally:"].contains(&floor.code);
     let is_complete = first.role != Role::Code || is_whole_statement(first.code, next.code);
-    if is_closer || floor.width < next.width || (is_complete && !next.bracketed) {
+    let header_end = rest.iter().take_while(|level| level.bracketed).last().unwrap_or(first);
+    let has_sibling = floor.width < next.width && !next.bracketed;
+    if is_closer || has_sibling || (is_complete && !next.bracketed) {
         floor.width
-    } else if first.code.ends_with(':') {
+    } else if header_end.code.ends_with(':') {
         floor.width.saturating_sub(step).max(first.width)
     } else {
         first.width

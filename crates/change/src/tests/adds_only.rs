@@ -21,6 +21,7 @@ fn documentation_has_no_warning() {
         ("a.ts", "\u{feff}f();\r\n", "\u{feff}/**\r\n * F.\r\n */\r\nf();\r\n"),
         ("a.rs", "fn f<'a>() {}\nfn g() {}\n", "/// F.\nfn f<'a>() {}\n\n/// G's.\nfn g() {}\n"),
         ("a.ex", "def f, do: 1\n", "@doc \"\"\"\nF.\n\"\"\"\ndef f, do: 1\n"),
+        ("a.py", "def f():\n    a\n", "def f():\n    '''The rest of the code is unchanged.'''\n    a\n"),
         ("a.sql", "select 1;\n", "-- One.\nselect 1;\n"),
         ("a.md", "# A\n", "# A\n\nAbout A.\n"),
     ] {
@@ -82,6 +83,7 @@ fn everything_else_has_a_warning() {
         ("a.py", "if a:\n    b\nc\n", "if a:\n    b\n    c"),
         ("a.py", "a = 1 + \\\n    2\n", "a = 1 + \\\n    # Two.\n    2"),
         ("a.py", "# Keep me.\nx = 1  # noqa\n", "x = 1"),
+        ("a.py", "def f():\n    if a:\n        b\n", "def f():\n    if a:\n      '''A.'''\n        b"),
         ("a.c", "int a;\n", "#define A\nint a;"),
         ("a.go", "func f() {}\n", "//go:noinline\nfunc f() {}"),
         ("a.md", "# A\n", "# B"),
@@ -92,6 +94,9 @@ fn everything_else_has_a_warning() {
 
 #[test]
 fn documentation_takes_the_selections_step() {
+    let reply = "def f(a,\n      b):\n    '''F.'''\n    c";
+    let safe = "    @d\n    def f(a,\n          b):\n        '''F.'''\n        c\n";
+    check("a.py", &safe.replace("        '''F.'''\n", ""), reply, safe);
     let reply = "def f():\n    \"\"\"F.\"\"\"\n    if a:\n        b";
     check(
         "a.py",

@@ -1,0 +1,34 @@
+//! A provider that fails or goes silent.
+
+use super::*;
+
+/// claude reports this as a result of the subtype `success`.
+#[tokio::test]
+async fn an_api_error_is_a_failure_in_the_providers_words() {
+    let engine = Engine::start().await;
+    engine.model.script([Step::error(400, "Your credit balance is too low")]);
+    assert_says(&edit(&engine).await.problem("model_failed"), "redit balance is too low");
+}
+
+#[tokio::test]
+async fn a_refused_key_is_reported_without_retries() {
+    let engine = Engine::start().await;
+    engine.model.script([Step::error(401, "invalid x-api-key")]);
+    let problem = edit(&engine).await.problem("model_key_refused");
+
+    assert_says(&problem, "PANTHEON_MODEL_KEY");
+    assert_ne!(problem["status"], 401, "a client would take it for its own token");
+    assert!(engine.model.requests().len() <= 3);
+    assert!(!format!("{problem}{}", engine.log()).contains(MODEL_KEY));
+}
+
+#[tokio::test]
+async fn silence_ends_at_the_deadline_with_no_process_left() {
+    let engine = Engine::builder().env("PANTHEON_EDIT_TIMEOUT_SECS", "4").start().await;
+    engine.model.script([Step::text(NEW).hold_after(0)]);
+    let (reply, agents) = tokio::join!(edit(&engine), agents(&engine));
+
+    reply.problem("timed_out");
+    all_end(&agents).await;
+    assert!(engine.processes().is_empty());
+}

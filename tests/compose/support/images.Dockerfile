@@ -1,0 +1,48 @@
+# Local images for the tests, which need no registry. images.ts builds each target from a context of its own.
+
+# Context: a folder with this machine's trusted certificates, for the package registries.
+FROM scratch AS certificates
+COPY ca-certificates.crt /
+
+# Stands in for node:*-slim. Context: code-server's conda prefix, which has Node 22.
+FROM pantheon-test/debian AS node
+COPY bin /opt/node/bin
+COPY lib /opt/node/lib
+COPY --from=pantheon-test/certificates /ca-certificates.crt /opt/node/
+ENV PATH=/opt/node/bin:$PATH NODE_EXTRA_CA_CERTS=/opt/node/ca-certificates.crt
+
+# Stands in for rust:*-slim, and has the same packages. Context: the Rust toolchain.
+FROM pantheon-test/debian AS rust
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates gcc libc6-dev
+COPY bin /usr/local/cargo/bin
+COPY lib /usr/local/cargo/lib
+COPY --from=pantheon-test/certificates /ca-certificates.crt /etc/ssl/certs/
+ENV PATH=/usr/local/cargo/bin:$PATH CARGO_HOME=/usr/local/cargo
+
+# Stands in for the one folder that is taken from codercom/code-server. Context: code-server's conda prefix.
+FROM scratch AS code-server
+COPY share/code-server /usr/lib/code-server
+COPY bin/node /usr/lib/code-server/lib/node
+COPY lib /usr/lib/code-server/lib
+
+# Context: target/debug.
+FROM scratch AS programs
+COPY gods pantheon-engine /out/
+
+# Context: ide/extension/dist.
+FROM scratch AS extension
+COPY pantheon.vsix /out/
+
+# Context: target/debug.
+FROM pantheon-test/debian AS model
+COPY scripted-model /usr/local/bin/
+CMD ["scripted-model", "--listen", "0.0.0.0:8000"]
+
+# A git host with one empty repository. Context: any.
+FROM pantheon-test/debian AS git
+RUN apt-get update && apt-get install -y --no-install-recommends git openssh-server
+RUN useradd --create-home --password '*' --shell /usr/bin/git-shell git \
+    && git init --bare --initial-branch main /acme/bookshop.git \
+    && install -d /home/git/.ssh /run/sshd \
+    && chown -R git /acme /home/git
+CMD ["/usr/sbin/sshd", "-D", "-e"]

@@ -1,0 +1,49 @@
+import fs from "node:fs";
+import path from "node:path";
+import type { Docker } from "./docker.ts";
+import { ROOT, run, toolFolder } from "./run.ts";
+
+/** Set by `cargo xtask test --full`. */
+export const FROM_SOURCE = process.env.PANTHEON_TEST_FULL === "1";
+
+/** Builds the stand-ins for the official base images, and the tests' own servers. */
+export async function buildLocalImages(docker: Docker): Promise<void> {
+  await docker.run(["import", await debianArchive(), "pantheon-test/debian"]);
+
+  const certificates = docker.path("certificates");
+  fs.mkdirSync(certificates);
+  fs.copyFileSync("/etc/ssl/certs/ca-certificates.crt", path.join(certificates, "ca-certificates.crt"));
+  await buildLocalImage(docker, "certificates", certificates);
+
+  const codeServer = toolFolder("PANTHEON_TEST_CODE_SERVER", "code-server");
+  const debug = path.join(ROOT, "target/debug");
+  await buildLocalImage(docker, "node", codeServer);
+  await buildLocalImage(docker, "code-server", codeServer);
+  await buildLocalImage(docker, "model", debug);
+  await buildLocalImage(docker, "git", certificates);
+  if (FROM_SOURCE) await buildLocalImage(docker, "rust", await rustToolchain());
+  else await buildLocalImage(docker, "programs", debug);
+}
+
+/** Builds a target of images.Dockerfile as `pantheon-test/TARGET`. */
+export async function buildLocalImage(docker: Docker, target: string, context: string): Promise<void> {
+  const file = path.join(import.meta.dirname, "images.Dockerfile");
+  const flags = [`--file=${file}`, `--target=${target}`, `--tag=pantheon-test/${target}`, "--network=host"];
+  await docker.run(["buildx", "build", ...flags, context]);
+}
+
+async function debianArchive(): Promise<string> {
+  const archive = path.join(ROOT, ".tools/images/debian-12.tar");
+  if (!fs.existsSync(archive)) {
+    const draft = `${archive}.${process.pid}`;
+    fs.mkdirSync(path.dirname(archive), { recursive: true });
+    await run("mmdebstrap", ["--variant=minbase", "--format=tar", "bookworm", draft]);
+    fs.renameSync(draft, archive);
+  }
+  return archive;
+}
+
+function rustToolchain(): Promise<string> {
+  const { HOME = "", RUSTUP_HOME = path.join(HOME, ".rustup") } = process.env;
+  return run("rustc", ["--print", "sysroot"], { cwd: ROOT, env: { HOME, RUSTUP_HOME } });
+}

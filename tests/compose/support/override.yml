@@ -1,0 +1,36 @@
+# What the tests add to docker-compose.yml: local base images, a scripted model and a git host.
+
+x-build: &build
+  network: host
+  args:
+    DEBIAN_IMAGE: pantheon-test/debian
+    NODE_IMAGE: pantheon-test/node
+    RUST_IMAGE: ${TEST_RUST_IMAGE}
+    CODE_SERVER_IMAGE: pantheon-test/code-server
+
+services:
+  ide:
+    image: pantheon-test/ide
+    build: *build
+    environment:
+      # Keeps the browser from calling the extension gallery.
+      EXTENSIONS_GALLERY: "{}"
+
+  pantheon-engine:
+    image: pantheon-test/engine
+    build: *build
+    environment:
+      # Set from the first start on: whatever key a test gives it, the engine never calls a real provider.
+      PANTHEON_MODEL_URL: http://model:8000
+
+  model:
+    image: pantheon-test/model
+    init: true
+    networks: [engine-egress]
+
+  git:
+    image: pantheon-test/git
+    init: true
+    networks:
+      engine-egress:
+        aliases: [git.test]

@@ -120,5 +120,9 @@ fn lines(check: &Check, column: usize) -> Vec<Text> {
     let name = mark.and(STRONG, padded(&one_line(&check.name), column));
     let hint =
         check.hint.iter().map(|hint| Text::styled(FAINT, format!("  {:column$}{}", "", one_line(hint))));
-    [name.and(PLAIN, one_line(&check.detail))].into_iter().chain(hint).collect()
+    [name.and(PLAIN, one_line(&check.detail))]
+        .into_iter()
+        .chain(hint)
+        .map(|line| line.prose(column + 2))
+        .collect()
 }

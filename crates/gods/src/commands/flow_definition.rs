@@ -8,6 +8,8 @@ use super::flow::FlowOptions;
 use crate::command_line::Gods;
 use crate::ui::text::one_line;
 
+const LONGEST_NAME: usize = 64;
+
 pub fn define(flow: &CommandInfo) -> Command {
     let command = FlowOptions::augment_args(Command::new(flow.name.clone()))
         .about(one_line(&flow.description))
@@ -87,10 +89,11 @@ pub fn text(value: &str) -> Result<String, String> {
 
 fn name(value: &str) -> Result<String, String> {
     let allowed = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '-' | '_');
-    if value.starts_with(|letter: char| letter.is_ascii_alphabetic()) && value.chars().all(allowed) {
-        return text(value);
+    let starts_well = value.starts_with(|letter: char| letter.is_ascii_alphabetic());
+    if starts_well && value.chars().all(allowed) && value.len() <= LONGEST_NAME {
+        return Ok(value.into());
     }
-    Err("a name starts with a letter, and has only ASCII letters, digits, - and _".into())
+    Err(format!("a name starts with a letter, and has up to {LONGEST_NAME} ASCII letters, digits, - and _"))
 }
 
 fn positional(place: usize, argument: &Argument) -> Arg {
@@ -147,7 +150,7 @@ pub mod tests {
     #[test]
     fn arguments_are_collected_around_options() {
         assert_eq!(parse("--branch dev scaffold:service --lang python api --yes"), "api");
-        assert_eq!(parse("tidy:up a --instruction '- be brief' 'b c' -- --d"), "a|b c|--d");
+        assert_eq!(parse("tidy:up a --instruction '- be brief' 'b c' -- help"), "a|b c|help");
     }
 
     #[test]

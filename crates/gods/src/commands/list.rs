@@ -25,7 +25,7 @@ impl List {
             }
             lines.extend(of_kind.map(|command| {
                 let name = format!("  {}  ", padded(&synopsis(command), column));
-                Text::styled(ACCENT, name).and(PLAIN, one_line(&command.description))
+                Text::styled(ACCENT, name).and(PLAIN, one_line(&command.description)).prose(column + 4)
             }));
         }
         ui.result(&CommandList { commands }, lines);

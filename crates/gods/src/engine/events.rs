@@ -32,6 +32,9 @@ impl Engine {
             }
             match transport::send(request).await {
                 Ok(response) => {
+                    if lost_at.is_some() {
+                        show(&CliEvent::Activity { message: "Reconnected".into() });
+                    }
                     let connected_at = Instant::now();
                     let mut stream = std::pin::pin!(SseByteStream::new(response.bytes_stream()));
                     while let Some(Ok(event)) = stream.next().await {

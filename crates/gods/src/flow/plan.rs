@@ -53,9 +53,9 @@ pub async fn agree(
     let answer = match pushable.filter(|_| consent == Consent::Ask) {
         Some(upstream) => {
             ui.say(&format!("{title} can run in two ways:"));
-            ui.say(&format!("  l  Work locally: {}.", outline(&route)));
+            ui.offer('l', &format!("Work locally: {}.", outline(&route)));
             let pushed = outline(&Route::Remote(upstream.clone()));
-            ui.say(&format!("  p  Push your {branch} first, then {pushed}."));
+            ui.offer('p', &format!("Push your {branch} first, then {pushed}."));
             let answers =
                 [("local", Answer::Proceed), ("push", Answer::PushFirst), ("cancel", Answer::Cancel)];
             ui.ask("Work locally, push first or cancel?", &answers).await?

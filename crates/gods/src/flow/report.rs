@@ -4,7 +4,7 @@ use pantheon_protocol::{ErrorCode, FlowReport, Job, JobStatus, LocalUpdate, Veri
 
 use crate::Exit;
 use crate::git::short;
-use crate::ui::text::{ACCENT, CAUTION, FAINT, GOOD, PLAIN, STRONG, Text, one_line, quoted};
+use crate::ui::text::{ACCENT, CAUTION, FAINT, GOOD, STRONG, Text, one_line, quoted};
 use crate::ui::{Ui, diffstat};
 
 /// Prints the job's error if it has one, and then the report. The exit follows the job's status.
@@ -57,25 +57,29 @@ fn lines(report: &FlowReport, width: usize) -> Vec<Text> {
     let (job, outcome) = (&report.job, &report.job.outcome);
     let job_id = quoted(&job.job_id);
     let summary = outcome.summary.iter().flat_map(|summary| summary.trim().lines());
-    let summary = summary.map(|line| Text::styled(FAINT, "│ ").and(PLAIN, line));
+    let summary = summary.map(|line| Text::plain(format!("    {line}")).prose(4));
     let Some(commit) = &outcome.commit else {
         return match job.status {
             JobStatus::Cancelled => {
                 vec![Text::plain(format!("Cancelled job {job_id}. Nothing was changed."))]
             }
             _ if job.error.is_some() => Vec::new(),
-            _ => summary.chain([Text::plain(one_line(&job.message))]).collect(),
+            _ => summary.chain([Text::plain(one_line(&job.message)).prose(0)]).collect(),
         };
     };
 
     let subject = one_line(outcome.subject.as_deref().unwrap_or_default());
     let mut lines = vec![Text::default(), Text::styled(CAUTION, short(commit) + " ").and(STRONG, subject)];
-    lines.extend(summary);
+    if outcome.summary.is_some() {
+        lines.extend([Text::default()].into_iter().chain(summary).chain([Text::default()]));
+    }
     lines.extend(diffstat(&outcome.files, width));
     lines.push(Text::default());
     match (outcome.verification, &outcome.verification_reason) {
         (Some(Verification::Passed), _) => lines.push(Text::styled(GOOD, "Verified.")),
-        (_, Some(reason)) => lines.push(Text::styled(FAINT, format!("Unverified: {}", one_line(reason)))),
+        (_, Some(reason)) => {
+            lines.push(Text::styled(FAINT, format!("Unverified: {}", one_line(reason))).prose(2))
+        }
         _ => {}
     }
     lines.push(delivery(report));
@@ -100,10 +104,14 @@ fn delivery(report: &FlowReport) -> Text {
 }
 
 fn whereabouts(local: &LocalUpdate) -> Vec<Text> {
-    let mut lines = vec![Text::plain(local.detail.replace('\n', "\n  "))];
-    if let Some(hint) = &local.hint {
-        lines.push(command("View it", &format!("git show {}", quoted(&local.reference))));
-        lines.push(command("Bring it in", hint));
+    let mut lines = vec![Text::plain(local.detail.replace('\n', "\n  ")).prose(2)];
+    match &local.hint {
+        Some(hint) if local.reference.starts_with("refs/heads/") => lines.push(command("Go there", hint)),
+        Some(hint) => {
+            lines.push(command("View it", &format!("git show {}", quoted(&local.reference))));
+            lines.push(command("Bring it in", hint));
+        }
+        None => {}
     }
     lines
 }

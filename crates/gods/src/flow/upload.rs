@@ -128,8 +128,9 @@ impl Projects {
 }
 
 fn unreadable(error: git2::Error) -> Failure {
-    unusable(format!("The commit cannot be read for upload: {}.", error.message()))
-        .hint("A partial clone lacks files until they are checked out. Otherwise, try `git fsck`.")
+    unusable(format!("The commit cannot be read for upload: {}.", error.message())).hint(
+        "In a partial clone, `git sparse-checkout disable` fetches the rest. Otherwise, try `git fsck`.",
+    )
 }
 
 fn too_large(limit: String) -> Failure {

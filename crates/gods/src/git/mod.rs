@@ -194,3 +194,30 @@ pub fn short(commit: impl ToString) -> String {
 pub fn unusable(detail: impl Into<String>) -> Failure {
     Failure::new(ErrorCode::LocalRepository, detail)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::scratch::Scratch;
+    use super::*;
+
+    #[test]
+    fn a_format_that_cannot_take_the_commit_is_refused_at_the_start() {
+        let scratch = Scratch::new();
+        scratch.git(&["init", "--quiet", "--object-format=sha256", "modern"]);
+        let failure = Repository::discover_from(&scratch.path().join("modern")).err().unwrap();
+        assert!(failure.hint.unwrap().contains("SHA-1"));
+    }
+
+    #[test]
+    fn uncommitted_work_is_listed_by_name_from_any_folder() {
+        let scratch = Scratch::new();
+        scratch.commit(&[("docs/old.md", "text\n"), (".gitignore", "*.log\n")]);
+        scratch.git(&["mv", "docs/old.md", "docs/new.md"]);
+        scratch.git(&["config", "status.showUntrackedFiles", "no"]);
+        for path in ["数据 1.py", "build.log"] {
+            scratch.write(path, "");
+        }
+        let repository = Repository::discover_from(&scratch.path().join("docs")).unwrap();
+        assert_eq!(repository.uncommitted().unwrap(), ["docs/new.md", "docs/old.md", "数据 1.py"]);
+    }
+}

@@ -7,6 +7,7 @@ mod diffstat;
 mod progress;
 mod question;
 pub mod text;
+mod wrap;
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::diffstat::diffstat;
 use self::progress::Spinner;
-use self::text::{ACCENT, BAD, CAUTION, FAINT, Text, one_line, printable_json};
+use self::text::{ACCENT, BAD, CAUTION, FAINT, PLAIN, Text, one_line, printable_json};
 use crate::Exit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +48,13 @@ enum Stream {
     Err,
 }
 
+impl Stream {
+    fn width(self) -> Option<usize> {
+        let terminal = if self == Self::Out { console::Term::stdout() } else { console::Term::stderr() };
+        terminal.size_checked().map(|(_, columns)| columns.into())
+    }
+}
+
 /// What `--json` prints when `gods` cannot go on.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -72,7 +80,7 @@ impl Ui {
 
     /// The columns of the terminal on standard output, if it is one.
     pub fn width(&self) -> Option<usize> {
-        console::Term::stdout().size_checked().map(|(_, columns)| columns.into())
+        Stream::Out.width()
     }
 
     /// A command's result: `lines` for a person, `document` for a program.
@@ -146,8 +154,13 @@ impl Ui {
     pub fn say(&self, message: &str) {
         match self.format {
             Format::Events => self.json(&CliEvent::Activity { message: message.into() }),
-            _ => self.line(Stream::Err, &Text::plain(message)),
+            _ => self.line(Stream::Err, &Text::plain(message).prose(0)),
         }
+    }
+
+    /// One of the answers to a coming question.
+    pub fn offer(&self, key: char, meaning: &str) {
+        self.line(Stream::Err, &Text::styled(ACCENT, format!("  {key}  ")).and(PLAIN, meaning).prose(5));
     }
 
     pub fn step(&self, message: impl Into<String>) {
@@ -197,8 +210,9 @@ impl Ui {
 
     /// Moves off the line where the terminal echoed `^C`.
     pub fn acknowledge_interrupt(&self) {
-        self.stop_spinner();
-        if self.live {
+        let spinner = self.spinner().take();
+        // A spinner fills its line, and clears the next as it goes.
+        if self.live && spinner.is_none() {
             self.write(Stream::Err, "\n");
         }
     }
@@ -239,7 +253,7 @@ impl Ui {
     }
 
     fn line(&self, stream: Stream, line: &Text) {
-        self.write(stream, &format!("{}\n", line.ansi()));
+        self.write(stream, &format!("{}\n", line.ansi(stream.width())));
     }
 
     fn write(&self, stream: Stream, ansi: &str) {

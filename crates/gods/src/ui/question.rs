@@ -18,7 +18,7 @@ impl Ui {
         }
         let prompt = Text::styled(STRONG, question).and(FAINT, format!(" [{}] ", keys(answers)));
         loop {
-            self.write(Stream::Err, prompt.ansi());
+            self.write(Stream::Err, &prompt.ansi(None));
             let Some(typed) = read_line().await? else {
                 self.write(Stream::Err, "\n");
                 return Ok(None);

@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 
+use super::wrap::wrap;
+
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
@@ -14,7 +16,11 @@ pub const ACCENT: Style = AnsiColor::Cyan.on_default();
 
 /// Text that is safe to print, whoever wrote its words.
 #[derive(Clone, Debug, Default)]
-pub struct Text(String);
+pub struct Text {
+    ansi: String,
+    /// For prose: how far to indent where a line is wrapped.
+    hanging_indent: Option<usize>,
+}
 
 impl Text {
     pub fn styled(style: Style, words: impl AsRef<str>) -> Self {
@@ -27,22 +33,34 @@ impl Text {
 
     /// `label: words`. Further lines are indented, so that none can pass for a line of our own.
     pub fn labelled(style: Style, label: &str, words: &str) -> Self {
-        Self::styled(style.bold(), format!("{label}: ")).and(PLAIN, words.trim_end().replace('\n', "\n  "))
+        Self::styled(style.bold(), format!("{label}: "))
+            .and(PLAIN, words.trim_end().replace('\n', "\n  "))
+            .prose(2)
+    }
+
+    /// Lets a terminal's lines break between words. Tables and commands are never broken.
+    #[must_use]
+    pub fn prose(self, hanging_indent: usize) -> Self {
+        Self { hanging_indent: Some(hanging_indent), ..self }
     }
 
     #[must_use]
     pub fn and(mut self, style: Style, words: impl AsRef<str>) -> Self {
-        let _ = write!(self.0, "{style}{}{style:#}", printable(words.as_ref()));
+        let _ = write!(self.ansi, "{style}{}{style:#}", printable(words.as_ref()));
         self
     }
 
-    pub(super) fn ansi(&self) -> &str {
-        &self.0
+    /// `width` is that of the terminal, if there is one.
+    pub(super) fn ansi(&self, width: Option<usize>) -> String {
+        match width.zip(self.hanging_indent) {
+            Some((width, indent)) => wrap(&self.ansi, width, indent),
+            None => self.ansi.clone(),
+        }
     }
 
     #[cfg(test)]
     pub fn unstyled(&self) -> String {
-        anstream::adapter::strip_str(&self.0).to_string()
+        anstream::adapter::strip_str(&self.ansi).to_string()
     }
 }
 

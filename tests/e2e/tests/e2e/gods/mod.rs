@@ -1,0 +1,102 @@
+//! `gods` against a real engine.
+
+mod arrival;
+mod commands;
+mod jobs;
+mod local;
+mod questions;
+mod relay;
+mod running;
+
+use scripted_model::Step;
+
+use crate::harness::{Engine, Output, Repo};
+
+/// The file that the scripted agent writes.
+const WRITTEN: &str = "services/api/main.py";
+
+/// An engine, a remote that it may use, and the user's clone of that.
+struct Desk {
+    engine: Engine,
+    remote: Repo,
+    clone: Repo,
+}
+
+impl Desk {
+    async fn new() -> Self {
+        let engine = Engine::start().await;
+        let remote = engine.remote("app");
+        let clone = remote.clone_as("mine");
+        Self { engine, remote, clone }
+    }
+
+    fn gods(&self, args: &[&str]) -> Output {
+        self.engine.gods(self.clone.path(), args)
+    }
+
+    /// Scaffolds `api` from a template, without asking.
+    fn scaffold(&self, options: &[&str]) -> Output {
+        self.gods(&scaffold("api", options))
+    }
+
+    /// Has the agent write [`WRITTEN`], once the model is released.
+    fn hold_the_agent(&self) {
+        self.engine.model.script([Step::write(WRITTEN, "print('up')\n").hold_after(0), Step::text("Done.")]);
+    }
+
+    fn head(&self) -> String {
+        self.clone.git(&["rev-parse", "HEAD"])
+    }
+
+    fn remote_main(&self) -> String {
+        self.remote.git(&["rev-parse", "main"])
+    }
+
+    /// The branch's standing, then any changed files.
+    fn status(&self) -> String {
+        self.clone.git(&["status", "--short", "--branch"])
+    }
+
+    /// Someone else's commit reaches the remote.
+    fn colleague_pushes(&self, path: &str) -> String {
+        let theirs = self.remote.clone_as("theirs");
+        let commit = theirs.commit_file(path, "theirs\n");
+        theirs.git(&["push"]);
+        commit
+    }
+
+    fn remote_hook(&self, script: &str) {
+        use std::os::unix::fs::PermissionsExt;
+
+        self.remote.write("hooks/pre-receive", format!("#!/bin/sh\n{script}\n"));
+        let executable = std::fs::Permissions::from_mode(0o755);
+        std::fs::set_permissions(self.remote.path().join("hooks/pre-receive"), executable).unwrap();
+    }
+
+    async fn job_count(&self) -> usize {
+        self.engine.api.get("/jobs").await.ok()["jobs"].as_array().unwrap().len()
+    }
+
+    /// Runs the command that `gods` gave for bringing a commit in, as the user would.
+    #[track_caller]
+    fn follow_advice(&self, report: &serde_json::Value) {
+        for command in report["local"]["hint"].as_str().unwrap().split(" && ") {
+            match command.split(' ').collect::<Vec<_>>().as_slice() {
+                ["git", args @ ..] => self.clone.try_git(args).success(),
+                ["gods", args @ ..] => self.gods(args).success(),
+                _ => panic!("not a command: {command}"),
+            };
+        }
+    }
+}
+
+fn scaffold<'a>(name: &'a str, options: &[&'a str]) -> Vec<&'a str> {
+    [&["scaffold:service", name, "--strategy", "template", "--yes"], options].concat()
+}
+
+#[track_caller]
+fn assert_says(text: &str, phrases: &[&str]) {
+    for phrase in phrases {
+        assert!(text.contains(phrase), "`{phrase}` is missing from:\n{text}");
+    }
+}

@@ -142,6 +142,11 @@ function firstStart(): void {
     assert.match(await stack.compose(["config"], { env: { PANTHEON_IDE_PORT: "" } }), /published: "8080"/);
   });
 
+  it("hands no key from the admin's shell to a container", async () => {
+    const env = { GITHUB_TOKEN: GIT_TOKEN, PANTHEON_MODEL_KEY: MODEL_KEY };
+    assert.doesNotMatch(await stack.compose(["config"], { env }), /dummy-/);
+  });
+
   it("takes a key from `login` at once, and keeps it in a new container", async () => {
     await stack.exec("pantheon-engine", ["pantheon-engine", "login"], `${LOGIN_KEY}\n`);
     await assertEditUses(LOGIN_KEY);
@@ -275,13 +280,36 @@ function configured(): void {
     await stack.asDeveloper("gods scaffold:service late --yes --detach");
     await model.heard();
 
-    await stack.compose(["kill", "--signal=SIGTERM", "pantheon-engine"]);
-    await model.release();
-    await stack.compose(["stop", "ide", "pantheon-engine"]);
+    const since = `--since=${new Date().toISOString()}`;
+    const releaseOnceStopping = async () => {
+      await eventually(async () =>
+        assert.match(await stack.compose(["logs", since, "pantheon-engine"]), /Stopping/),
+      );
+      await model.release();
+    };
+    await Promise.all([stack.compose(["stop", "ide", "pantheon-engine"]), releaseOnceStopping()]);
 
     assert.equal(await onRemote("show", `main:${file}`), "LATE = True");
     assert.equal((await stack.inspect("pantheon-engine")).State.ExitCode, 0);
     assert.equal((await stack.inspect("ide")).State.ExitCode, 0);
+  });
+
+  it("starts again with the password from .env, and without the sample once that is deleted", async () => {
+    const password = 'a $password # with "signs"';
+    stack.writeSettings({ PANTHEON_IDE_PASSWORD: password });
+    fs.rmSync(stack.path("projects/sample"), { recursive: true });
+    await stack.up();
+
+    const logIn = (password: string) =>
+      fetch(`${stack.url}/login`, {
+        method: "POST",
+        body: new URLSearchParams({ password }),
+        redirect: "manual",
+      });
+    assert.equal(await stack.password(), password);
+    assert.ok((await logIn(password)).headers.has("set-cookie"));
+    assert.ok(!(await logIn(firstPassword)).headers.has("set-cookie"));
+    assert.deepEqual(fs.readdirSync(stack.path("projects")).sort(), [".gitkeep", "mine"]);
   });
 }
 

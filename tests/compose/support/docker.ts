@@ -11,7 +11,7 @@ import { run, type RunOptions, toolFolder } from "./run.ts";
  */
 export class Docker {
   /** Removed at the end. Tests may keep files here too. */
-  readonly folder = fs.mkdtempSync(path.join(os.tmpdir(), "pantheon-"));
+  readonly folder = fs.mkdtempSync(path.join(os.tmpdir(), "pantheon-docker-"));
   readonly env = { DOCKER_HOST: `unix://${this.path("docker.sock")}`, DOCKER_CONFIG: this.path("client") };
   private daemon?: ChildProcess;
 

@@ -14,7 +14,6 @@ export type Service = "ide" | "pantheon-engine" | "model" | "git";
 export interface Container {
   Id: string;
   State: { ExitCode: number; Health?: { Status: string } };
-  Config: { Env: string[] };
   HostConfig: { ReadonlyRootfs: boolean; Init: boolean | null; PortBindings: Record<string, unknown> | null };
   Mounts: { Destination: string; Name?: string; RW: boolean }[];
   NetworkSettings: { Networks: Record<string, { IPAddress: string }> };

@@ -39,8 +39,15 @@ const COMMANDS: Record<string, Command> = {
   showLog: (ctx) => ctx.log.show(),
 };
 
+/** Title buttons run these under a second name, since a text button prints its command's key and overflows. */
+const BUTTONS = ["accept", "reject", "revise", "cancel"];
+
 export function registerCommands(ctx: Ctx): vscode.Disposable[] {
-  return Object.entries(COMMANDS).map(([name, command]) =>
+  const commands = Object.entries(COMMANDS);
+  const buttons = commands
+    .filter(([name]) => BUTTONS.includes(name))
+    .map(([name, command]) => [`${name}Button`, command] as const);
+  return [...commands, ...buttons].map(([name, command]) =>
     vscode.commands.registerCommand(`pantheon.${name}`, async (...args: unknown[]) => {
       try {
         await command(ctx, ...args);

@@ -53,3 +53,8 @@ test("in a file changed past comparing, only a unique match is trusted", () => {
   assert.deepEqual(relocate(F + G, flood + F + G, { start: 3, end: 5 }), at(4003, 4005));
   assert.equal(relocate(F + G, flood + F + G, BODY_OF_G).intact, false);
 });
+
+test("the empty place at the file's end holds only while the file is unchanged", () => {
+  assert.deepEqual(relocate("a\n", "a\n", { start: 1, end: 2 }), at(1, 2));
+  assert.equal(relocate("a\n", "b\n", { start: 1, end: 2 }).intact, false);
+});

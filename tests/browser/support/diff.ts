@@ -17,13 +17,17 @@ export class Diff {
 
   /** A button in the title bar. Accept appears once the model has finished. */
   button(name: "Accept" | "Reject" | "Reject Rest" | "Revise…" | "Cancel"): Locator {
-    // A button's name ends with its key binding, if it has one.
-    return this.page.locator(".editor-actions").getByRole("button", { name: new RegExp(`^${name}( \\(|$)`) });
+    return this.page.locator(".editor-actions").getByRole("button", { name, exact: true });
   }
 
-  /** An action or a remark above a hunk, such as "Reject hunk 2". */
+  /** A link above a hunk, such as "Reject hunk 2". A reopened diff first shows it as inert text. */
   lens(text: string): Locator {
-    return this.right.locator(".codelens-decoration > *", { hasText: matching(text) });
+    return this.right.locator(".codelens-decoration > a", { hasText: matching(text) });
+  }
+
+  /** Text among the links, such as "Writing…". */
+  remark(text: string): Locator {
+    return this.right.locator(".codelens-decoration", { hasText: matching(text) });
   }
 
   async waitForText(text: string): Promise<void> {

@@ -19,14 +19,25 @@ export type EditCommand = Pick<CommandInfo, "name" | "title" | "needsInstruction
 export async function runEdit(ctx: Ctx, command: EditCommand, range?: vscode.Range): Promise<void> {
   const editor = vscode.window.activeTextEditor;
   const scheme = editor?.document.uri.scheme ?? SCHEME;
-  if (!editor || scheme === SCHEME || vscode.workspace.fs.isWritableFileSystem(scheme) === false) {
+  if (
+    !editor ||
+    [SCHEME, "output"].includes(scheme) ||
+    vscode.workspace.fs.isWritableFileSystem(scheme) === false
+  ) {
     throw new Failure(
       `${command.title} works on the code in an editor.`,
       "Open a file and select some of it.",
     );
   }
   const { document } = editor;
-  const proposal = capture(document, await targetLines(document, range ?? editor.selection), command);
+  const selection = range ?? editor.selection;
+  const target = await targetLines(document, selection);
+  if (!target && !command.needsInstruction) {
+    throw new Failure("There is no code at the cursor.", "Select some, or put the cursor inside a function.");
+  }
+  // On a blank line, an instruction says what to write there.
+  const { line } = selection.start;
+  const proposal = capture(document, target ?? { start: line, end: line + 1 }, command);
   await inspectDisk(document);
   if (command.needsInstruction) {
     const instruction = await askInstruction(editor, proposal);
@@ -58,7 +69,7 @@ async function propose(ctx: Ctx, { uri }: vscode.TextDocument, proposal: Proposa
 /** Highlights the lines while it asks, since without a selection the user cannot know which are meant. */
 async function askInstruction(
   editor: vscode.TextEditor,
-  { title, span }: Proposal,
+  { title, span, request }: Proposal,
 ): Promise<string | undefined> {
   const highlight = vscode.window.createTextEditorDecorationType({
     isWholeLine: true,
@@ -68,7 +79,9 @@ async function askInstruction(
   try {
     return await vscode.window.showInputBox({
       title: `Pantheon: ${plain(title)}`,
-      prompt: `How should ${describeSpan(span)} change?`,
+      prompt: request.code.trim()
+        ? `How should ${describeSpan(span)} change?`
+        : "What should be written here?",
       placeHolder: "Describe the change",
       ignoreFocusOut: true,
     });

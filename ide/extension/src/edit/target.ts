@@ -1,6 +1,5 @@
 import { setTimeout as after } from "node:timers/promises";
 import * as vscode from "vscode";
-import { Failure } from "../failure.ts";
 import { Blocks } from "../text/blocks.ts";
 import type { LineSpan } from "../text/lines.ts";
 
@@ -13,16 +12,17 @@ const TYPES = [Class, Struct, Interface, Enum];
 /** How language servers name functions that have no name. */
 const ANONYMOUS = /^<|callback$/;
 
-/** The lines that a command works on: those that the selection touches, or the block around the cursor. */
-export async function targetLines(document: vscode.TextDocument, selection: vscode.Range): Promise<LineSpan> {
+/** The lines that a command works on: those that the selection touches, or the block around the cursor, if any. */
+export async function targetLines(
+  document: vscode.TextDocument,
+  selection: vscode.Range,
+): Promise<LineSpan | undefined> {
   const { start, end } = selection;
   if (!selection.isEmpty) return { start: start.line, end: end.character === 0 ? end.line : end.line + 1 };
 
   const symbols = (await documentSymbols(document)) ?? [];
   const blocks = new Blocks(document.getText());
-  const span = fromSymbols(symbols, start.line, blocks) ?? blocks.enclosing(start.line);
-  if (span) return span;
-  throw new Failure("There is no code at the cursor.", "Select some, or put the cursor inside a function.");
+  return fromSymbols(symbols, start.line, blocks) ?? blocks.enclosing(start.line);
 }
 
 function fromSymbols(symbols: vscode.DocumentSymbol[], line: number, blocks: Blocks): LineSpan | undefined {

@@ -47,13 +47,16 @@ async function applyToFile(ctx: Ctx, review: Review, hunks: JudgedHunk[]): Promi
   ctx.log.info(`${request.command}: applied ${count(hunks.length, "hunk")} to ${request.filePath}`);
 
   const line = place.span.start + (hunks[0]?.oldStart ?? 0);
-  await vscode.window.showTextDocument(document, {
-    selection: new vscode.Range(line, 0, line, 0),
-    viewColumn: review.tabs()[0]?.group.viewColumn,
-    preview: false,
-  });
-  if (!hadUnsavedText && !document.isUntitled) await save(review, document, hunks);
-  await ctx.reviews.discard(review);
+  try {
+    await vscode.window.showTextDocument(document, {
+      selection: new vscode.Range(line, 0, line, 0),
+      viewColumn: review.tabs()[0]?.group.viewColumn,
+      preview: false,
+    });
+    if (!hadUnsavedText && !document.isUntitled) await save(review, document, hunks);
+  } finally {
+    await ctx.reviews.discard(review);
+  }
 }
 
 function rangeOf({ oldStart, oldLines, oldText }: JudgedHunk, firstLine: number): vscode.Range {

@@ -9,7 +9,7 @@ export function lensesOf(review: Review): vscode.CodeLens[] {
   if (review.writing) {
     const title = review.writing.draft ? "Writing…" : "Thinking…";
     return row(review.proposal.span.start, [
-      { title: `$(sparkle) ${title}`, command: "" },
+      { title: icon("sparkle", title), command: "" },
       { title: "Cancel (Esc)", command: "pantheon.cancel", arguments: [uri] },
     ]);
   }
@@ -28,21 +28,27 @@ function hunkActions(review: Review, hunk: JudgedHunk, index: number): vscode.Co
     arguments: [review.uris.proposed, hunk],
   });
   const undo = action(`Undo ${name}`, "pantheon.restoreHunk");
-  const reject = action(`$(close) Reject ${name}`, "pantheon.rejectHunk", "Alt+Backspace");
+  const reject = action(icon("close", `Reject ${name}`), "pantheon.rejectHunk", "Alt+Backspace");
+  const warning = plain(hunk.warning ?? "");
   switch (hunk.verdict) {
     case "pending":
-      return [action(`$(check) Accept ${name}`, "pantheon.acceptHunk", "Alt+Enter"), reject];
+      return [action(icon("check", `Accept ${name}`), "pantheon.acceptHunk", "Alt+Enter"), reject];
     case "flagged":
       return [
         action(`Accept ${name} anyway`, "pantheon.acceptHunk"),
         action("Hide", "pantheon.rejectHunk"),
-        { title: `$(warning) Rejected: ${plain(hunk.warning ?? "")}`, command: "" },
+        { title: icon("warning", `Rejected: ${warning}`), tooltip: warning, command: "" },
       ];
     case "accepted":
-      return [{ title: "$(check) Accepted", command: "" }, undo];
+      return [{ title: icon("check", "Accepted"), command: "" }, undo];
     case "rejected":
-      return [{ title: "$(close) Rejected", command: "" }, undo];
+      return [{ title: icon("close", "Rejected"), command: "" }, undo];
   }
+}
+
+/** An ordinary space after an icon would be dropped. */
+function icon(name: string, text: string): string {
+  return `$(${name})\u00a0${text}`;
 }
 
 function row(line: number, commands: vscode.Command[]): vscode.CodeLens[] {

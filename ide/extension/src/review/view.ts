@@ -44,6 +44,10 @@ export class ReviewView implements vscode.Disposable {
         },
       ),
       reviews.onDidChange((review) => this.redraw(review)),
+      // The editor ignores a change that is announced while it is still opening the document.
+      vscode.workspace.onDidOpenTextDocument(({ uri }) => {
+        if (reviews.of(uri)) this.texts.fire(uri);
+      }),
       vscode.workspace.onDidChangeTextDocument(({ document }) => this.mark(reviews.of(document.uri))),
       vscode.window.onDidChangeVisibleTextEditors((editors) => {
         for (const { document } of editors) this.mark(reviews.of(document.uri));

@@ -9,8 +9,8 @@ import { applyHunks, firstVerdict, wanted } from "./hunks.ts";
 import type { Review, Writing } from "./review.ts";
 import { revealCurrent } from "./verdicts.ts";
 
-/** Deltas come faster than a diff can be computed and read. */
-const REDRAW_MS = 60;
+/** The diff editor colours changes only once its text has stood still for 200 ms. */
+const REDRAW_MS = 280;
 
 /**
  * Opens a review's diff and fills it from the model. If that is cancelled or fails, the review goes back to its
@@ -74,7 +74,9 @@ export function stopWhenClosed(ctx: Ctx): vscode.Disposable {
 async function stream(ctx: Ctx, review: Review, writing: Writing, request: EditRequest): Promise<EditResult> {
   let redraw: NodeJS.Timeout | undefined;
   const onDraft = (draft: string): void => {
+    const first = writing.draft === "";
     writing.draft = draft;
+    if (first) ctx.reviews.changed(review);
     redraw ??= setTimeout(() => {
       redraw = undefined;
       ctx.reviews.changed(review);

@@ -12,6 +12,7 @@ const MAX_CHANGED_LINES = 3000;
 
 /** Finds where some lines of `then` are `now`. Equal lines elsewhere in the file are not mistaken for them. */
 export function relocate(then: string, now: string, span: LineSpan): Relocation {
+  if (then === now) return { intact: true, span };
   const [before, after] = [comparable(then), comparable(now)];
   const wanted = before.slice(span.start, span.end);
   const standsAt = (lines: string[], start: number): boolean =>
@@ -29,7 +30,7 @@ export function relocate(then: string, now: string, span: LineSpan): Relocation 
     .map(([candidate]) => candidate)
     .find((candidate) => standsAt(after, candidate));
 
-  if (start === undefined) {
+  if (start === undefined && wanted.length > 0) {
     // Lines that were cut and pasted count as deleted above.
     const places = (lines: string[]): number[] => [...lines.keys()].filter((at) => standsAt(lines, at));
     const [only, ...others] = places(after);

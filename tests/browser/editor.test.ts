@@ -1,0 +1,32 @@
+// One engine, one code-server and one page serve all suites, since each takes seconds to start.
+
+import { after, before, describe } from "node:test";
+import { commands } from "./suites/commands.ts";
+import { connection, withoutModelKey } from "./suites/engine.ts";
+import { files } from "./suites/files.ts";
+import { flows } from "./suites/flows.ts";
+import { review } from "./suites/review.ts";
+import { streaming } from "./suites/streaming.ts";
+import { currentScene, setUp, tearDown } from "./support/scene.ts";
+
+describe("the editor", () => {
+  before(setUp);
+  after(tearDown);
+
+  describe("without a model key", withoutModelKey);
+
+  describe("with a model key", () => {
+    before(async () => {
+      const { installation, ide } = currentScene();
+      installation.addModelKey();
+      await ide.expectStatus("ready");
+    });
+
+    describe("review", review);
+    describe("streaming", streaming);
+    describe("commands", commands);
+    describe("the user's files", files);
+    describe("flows", flows);
+    describe("the connection", connection);
+  });
+});

@@ -13,7 +13,7 @@ COPY Cargo.toml Cargo.lock ./
 COPY tests tests
 COPY crates crates
 COPY prompts prompts
-# The IDE's build shares these caches and waits its turn, so dependencies compile once.
+# The IDE's build shares these caches, and the two take turns, which also bounds their memory.
 # Cargo goes by file times, which say nothing about a cache that another checkout filled: hence the touch.
 RUN --mount=type=cache,id=pantheon-cargo-registry,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,id=pantheon-cargo-target,target=/src/target,sharing=locked \

@@ -54,10 +54,15 @@ export class Stack {
   async build(): Promise<void> {
     const prebuilt = FROM_SOURCE ? [] : await this.prebuild();
     const input = await this.compose(["config"]);
+    const started = Date.now();
     await this.docker.run(
       ["buildx", "bake", "--file=-", "--allow=network.host", ...prebuilt, "ide", "pantheon-engine"],
       { cwd: this.folder, input },
     );
+    const size = (image: string) =>
+      this.docker.run(["images", "--format={{.Size}}", `pantheon-test/${image}`]);
+    const seconds = Math.round((Date.now() - started) / 1000);
+    console.log(`Built in ${seconds} s: ide ${await size("ide")}, engine ${await size("engine")}`);
   }
 
   async up(): Promise<void> {

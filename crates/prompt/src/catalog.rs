@@ -4,12 +4,17 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use pantheon_protocol::{ArgumentKind, CommandInfo, CommandKind, EditRequest, ErrorCode, Failure};
+use pantheon_protocol::{
+    ArgumentKind, CommandInfo, CommandKind, EditRequest, ErrorCode, Failure, JobOutcome,
+};
 
 use crate::files::{self, Files, SHARED, TEMPLATES};
 use crate::problem::Problem;
 use crate::shared::Shared;
-use crate::{Command, FlowInput, Prompt, TemplateFile, commit, edit, flow, scaffold, words};
+use crate::{
+    Command, FlowInput, Prompt, TemplateFile, cargo, commit, edit, flow, language, pull_request, scaffold,
+    words,
+};
 
 /// The built-in commands, overlaid by an admin's folder.
 pub struct Catalog {
@@ -35,7 +40,9 @@ impl Catalog {
             let args = sample_args(command);
             for lang in &command.info.languages {
                 let input = FlowInput { args: &args, lang: Some(lang), ..FlowInput::default() };
-                problems.extend(scaffold::render(command, &input).err());
+                let fault = |input: &FlowInput<'_>| scaffold::render(command, input).err();
+                let in_folder = FlowInput { path: Some("sample"), ..input };
+                problems.extend([input, in_folder].iter().find_map(|input| command.with_input(input, fault)));
             }
         }
         Catalog { commands, shared, problems: problems.iter().map(Problem::to_string).collect() }
@@ -87,7 +94,9 @@ impl Catalog {
 
     pub fn flow_prompt(&self, command: &Command, input: &FlowInput<'_>) -> Result<Prompt, Failure> {
         let folder = self.new_folder(command, input)?;
-        let user = flow::message(&self.shared.flow_message, &command.info, input, folder.as_deref())?;
+        let user = command.with_input(input, |input| {
+            flow::message(&self.shared.flow_message, &command.info, input, folder.as_deref())
+        })?;
         Ok(Prompt { system: system(&self.shared.flow_rules, command), user })
     }
 
@@ -95,13 +104,30 @@ impl Catalog {
     pub fn scaffold(&self, command: &Command, input: &FlowInput<'_>) -> Result<Vec<TemplateFile>, Failure> {
         command.check_args(input.args)?;
         command.check_lang(input.lang)?;
-        scaffold::render(command, input)?.ok_or_else(|| command.no_templates())
+        command
+            .with_input(input, |input| scaffold::render(command, input))?
+            .ok_or_else(|| command.no_templates())
+    }
+
+    /// The files of the base tree whose text templates depend on. Pass them as [`FlowInput::manifests`].
+    pub fn manifest_paths(&self, command: &Command, input: &FlowInput<'_>) -> Result<Vec<String>, Failure> {
+        let folder = self.new_folder(command, input)?.filter(|_| !command.template_sets.is_empty());
+        Ok(folder.map(|folder| cargo::manifests_above(&folder, input.paths)).unwrap_or_default())
+    }
+
+    /// Which template [`Catalog::scaffold`] writes, and why that one.
+    pub fn template_rationale(&self, command: &Command, input: &FlowInput<'_>) -> Result<String, Failure> {
+        let folder = self.new_folder(command, input)?;
+        command.check_lang(input.lang)?;
+        let choice =
+            language::choose(command, input, folder.as_deref()).ok_or_else(|| command.no_templates())?;
+        Ok(choice.explain(&command.info.name))
     }
 
     /// The folder that the command declares it creates, from the repository's root.
     pub fn new_folder(&self, command: &Command, input: &FlowInput<'_>) -> Result<Option<String>, Failure> {
         command.check_args(input.args)?;
-        Ok(scaffold::new_folder(command, input)?)
+        Ok(command.with_input(input, |input| scaffold::new_folder(command, input))?)
     }
 
     /// A subject and, where there is one, a wrapped body in which no line reads as a trailer. No final newline.
@@ -111,8 +137,24 @@ impl Catalog {
         input: &FlowInput<'_>,
         summary: Option<&str>,
     ) -> Result<String, Failure> {
-        let heading = command.commit.render(&command.info, input)?;
-        Ok(commit::message(&self.shared.commit_message, &command.info, &heading, input, summary)?)
+        command.with_input(input, |input| {
+            let heading = command.commit.render(&command.info, input)?;
+            Ok(commit::message(&self.shared.commit_message, &command.info, &heading, input, summary)?)
+        })
+    }
+
+    /// Markdown in which no text of a user or a model can mention, close, embed or command anything.
+    pub fn pull_request_body(
+        &self,
+        command: &Command,
+        input: &FlowInput<'_>,
+        outcome: &JobOutcome,
+        user: &str,
+        job_id: &str,
+    ) -> Result<String, Failure> {
+        command.with_input(input, |input| {
+            Ok(pull_request::body(&self.shared.pull_request, &command.info, input, outcome, user, job_id)?)
+        })
     }
 }
 
@@ -162,9 +204,13 @@ fn read_command(file: &str, text: &str, layers: &[Files]) -> Result<Option<Comma
     }
     let command = Command::parse(file, text, layers)?;
     let args = sample_args(&command);
-    let input = FlowInput { args: &args, instruction: Some("sample"), ..FlowInput::default() };
-    scaffold::new_folder(&command, &input)?;
-    command.commit.render(&command.info, &input)?;
+    for path in [None, Some("sample")] {
+        let input = FlowInput { args: &args, instruction: Some("sample"), path, ..FlowInput::default() };
+        command.with_input(&input, |input| {
+            scaffold::new_folder(&command, input)?;
+            command.commit.render(&command.info, input)
+        })?;
+    }
     Ok(Some(command))
 }
 

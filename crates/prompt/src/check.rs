@@ -7,6 +7,7 @@ use crate::words::{self, given, shown};
 
 const NAME_CHARS: usize = 64;
 const ARGUMENTS: usize = 256;
+const COMMIT_LONG_TEXT: &str = "Commit long text as a file, and name that file.";
 
 impl Command {
     pub fn check_edit(&self, request: &EditRequest) -> Result<(), Failure> {
@@ -15,9 +16,10 @@ impl Command {
 
     pub fn check_flow(&self, request: &FlowRequest) -> Result<(), Failure> {
         self.check_args(&request.args)?;
-        self.check_instruction(request.instruction.as_deref())?;
+        self.check_instruction(self.instruction(&request.args, request.instruction.as_deref()).as_deref())?;
         self.check_lang(request.lang.as_deref())?;
-        if request.strategy == Some(Strategy::Template) && self.template_sets.is_empty() {
+        let needs_templates = matches!(request.strategy, Some(Strategy::Template | Strategy::Hybrid));
+        if needs_templates && self.template_sets.is_empty() {
             return Err(self.no_templates());
         }
         Ok(())
@@ -30,8 +32,13 @@ impl Command {
 
     fn check_instruction(&self, instruction: Option<&str>) -> Result<(), Failure> {
         if self.info.needs_instruction && given(instruction).is_none() {
-            return Err(invalid(format!("`{}` needs an instruction.", self.info.name))
-                .hint("Say what should change, in `instruction`."));
+            let name = &self.info.name;
+            let hint = if self.free_text {
+                format!("Say what you want, as in `gods {name} \"...\"`.")
+            } else {
+                "Say what should change, in `instruction`.".to_owned()
+            };
+            return Err(invalid(format!("`{name}` needs an instruction.")).hint(hint));
         }
         Ok(())
     }
@@ -52,8 +59,10 @@ impl Command {
         if args.len() > ARGUMENTS || args.iter().any(|arg| arg.len() > limits::INSTRUCTION_BYTES) {
             let kib = limits::INSTRUCTION_BYTES / 1024;
             let detail = format!("A flow takes at most {ARGUMENTS} arguments, of {kib} KiB each.");
-            return Err(Failure::new(ErrorCode::TooLarge, detail)
-                .hint("Commit long text as a file, and name that file."));
+            return Err(Failure::new(ErrorCode::TooLarge, detail).hint(COMMIT_LONG_TEXT));
+        }
+        if self.free_text {
+            return self.check_free_text(args.join(" ").trim());
         }
         let declared = &self.info.args;
         if declared.is_empty() {
@@ -78,6 +87,16 @@ impl Command {
             ArgumentKind::Name => check_name(arg),
             ArgumentKind::Text => check_text(arg),
         })
+    }
+
+    /// A sentence may hold anything. A lone option or climbing path is a slip.
+    fn check_free_text(&self, text: &str) -> Result<(), Failure> {
+        if text.len() > limits::INSTRUCTION_BYTES {
+            let kib = limits::INSTRUCTION_BYTES / 1024;
+            let detail = format!("`{}` takes at most {kib} KiB of text.", self.info.name);
+            return Err(Failure::new(ErrorCode::TooLarge, detail).hint(COMMIT_LONG_TEXT));
+        }
+        if text.contains(char::is_whitespace) { Ok(()) } else { check_text(text) }
     }
 
     fn usage(&self) -> String {

@@ -10,15 +10,16 @@ use crate::front_matter::{self, ArgumentKeys, FrontMatter, TemplateKeys, Text, l
 use crate::problem::Problem;
 use crate::scaffold::TemplateSet;
 use crate::template::Template;
-use crate::words;
+use crate::{FlowInput, words};
 
 const NAME_CHARS: usize = 64;
 const TITLE_CHARS: usize = 80;
 const DESCRIPTION_CHARS: usize = 500;
 
 /// A flow runs as `gods NAME`. These are the program's own subcommands, and words kept free for more.
-const GODS_SUBCOMMANDS: &str = "apply build cancel chat clone commands commit completions context dockerize doctor \
-    edit explain fix help index init jobs login logs plan pr review run search show undo validate version";
+const GODS_SUBCOMMANDS: &str = "apply build cancel chat clone commands commit completions connect context \
+    credential disconnect dockerize doctor edit explain fix help index init jobs login logs plan pr review run \
+    search setup show undo validate version";
 
 /// One command file.
 pub struct Command {
@@ -27,6 +28,8 @@ pub struct Command {
     pub(crate) name_line: usize,
     /// The private prompt: plain text, never a template.
     pub(crate) body: String,
+    /// The words on the command line are the start of the instruction.
+    pub(crate) free_text: bool,
     pub(crate) creates: Option<Template>,
     pub(crate) commit: CommitParts,
     /// The default first.
@@ -38,11 +41,29 @@ impl Command {
         &self.info
     }
 
+    /// The user's own words, from the command line and the request's `instruction`.
+    pub(crate) fn instruction(&self, args: &[String], instruction: Option<&str>) -> Option<String> {
+        let typed = if self.free_text { args.join(" ") } else { String::new() };
+        let parts: Vec<&str> = [Some(&*typed), instruction].into_iter().filter_map(words::given).collect();
+        (!parts.is_empty()).then(|| parts.join("\n\n"))
+    }
+
+    /// Lends the input with free text moved from its arguments into its instruction.
+    pub(crate) fn with_input<T>(&self, input: &FlowInput<'_>, then: impl FnOnce(&FlowInput<'_>) -> T) -> T {
+        let instruction = self.instruction(input.args, input.instruction);
+        let args = if self.free_text { &[] } else { input.args };
+        then(&FlowInput { args, instruction: instruction.as_deref(), ..*input })
+    }
+
     /// `layers` hold the scaffold templates; a later layer's file wins.
     pub(crate) fn parse(file: &str, text: &str, layers: &[Files]) -> Result<Self, Problem> {
         let (keys, body) = front_matter::parse(file, text)?;
         let reader = Reader { file };
         let kind = reader.kind(&keys)?;
+        if let Some(argument) = keys.args.first().filter(|_| keys.free_text) {
+            let cause = "a flow with `free_text` cannot have `args`";
+            return reader.refuse(&argument.name, cause, "Remove one of the two keys.");
+        }
         let template_sets = reader.template_sets(&keys.templates, layers)?;
         let info = CommandInfo {
             name: reader.name(&keys.name, kind)?,
@@ -65,6 +86,7 @@ impl Command {
             file: file.to_owned(),
             name_line: line(&keys.name),
             body,
+            free_text: keys.free_text,
             creates: template(keys.creates),
             commit: CommitParts {
                 r#type: template(commit.r#type),
@@ -98,6 +120,7 @@ impl Reader<'_> {
                 CommandKind::Edit,
                 vec![
                     ("args", !keys.args.is_empty()),
+                    ("free_text", keys.free_text),
                     ("creates", keys.creates.is_some()),
                     ("commit", keys.commit.is_some()),
                     ("templates", !keys.templates.is_empty()),

@@ -3,6 +3,7 @@
 use minijinja::{Value, context};
 use pantheon_protocol::CommandInfo;
 
+use crate::gist::gist;
 use crate::problem::Problem;
 use crate::template::Template;
 use crate::words::one_line;
@@ -31,16 +32,17 @@ pub struct Heading {
 
 impl CommitParts {
     pub fn render(&self, info: &CommandInfo, input: &FlowInput<'_>) -> Result<Heading, Problem> {
-        let variables = flow::variables(info, input, one_line);
-        let part = |template: &Option<Template>, default: &str| {
-            let text = template.as_ref().map(|template| template.render(&variables)).transpose()?;
+        let part = |template: &Option<Template>, variables: &Value, default: &str| {
+            let text = template.as_ref().map(|template| template.render(variables)).transpose()?;
             Ok(one_line(text.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or(default)))
         };
-        Ok(Heading {
-            r#type: part(&self.r#type, "chore")?,
-            scope: part(&self.scope, "")?,
-            subject: part(&self.subject, &format!("{} {}", lower_case(&info.title), input.args.join(" ")))?,
-        })
+        let variables = flow::variables(info, input, one_line);
+        let (r#type, scope) = (part(&self.r#type, &variables, "chore")?, part(&self.scope, &variables, "")?);
+        let prefix = if scope.is_empty() { format!("{type}: ") } else { format!("{type}({scope}): ") };
+        let room = SUBJECT_CHARS.saturating_sub(prefix.chars().count());
+        let variables = context! { gist => gist(input.instruction.unwrap_or_default(), room), ..variables };
+        let default = format!("{} {}", lower_case(&info.title), input.args.join(" "));
+        Ok(Heading { r#type, scope, subject: part(&self.subject, &variables, &default)? })
     }
 }
 
@@ -117,7 +119,7 @@ fn unwrap_paragraphs(summary: &str) -> String {
 }
 
 /// The width of a list item's `- ` or `1. `; 0 for other lines.
-fn bullet_width(line: &str) -> usize {
+pub fn bullet_width(line: &str) -> usize {
     let is_number = |mark: &str| mark.strip_suffix('.').is_some_and(|number| number.parse::<u8>().is_ok());
     match line.split_once(' ') {
         Some((mark, _)) if mark == "-" || mark == "*" || is_number(mark) => mark.len() + 1,
@@ -151,7 +153,13 @@ fn defuse(line: &str) -> String {
 pub fn try_out(layout: &Template) -> Result<(), Problem> {
     let (info, args) = (flow::sample_info(), ["sample".to_owned()]);
     let least = FlowInput::default();
-    let most = FlowInput { args: &args, instruction: Some("sample"), lang: Some("sample"), ..least };
+    let most = FlowInput {
+        args: &args,
+        instruction: Some("sample"),
+        lang: Some("sample"),
+        path: Some("sample"),
+        ..least
+    };
     for (input, summary) in [(least, None), (most, Some("sample"))] {
         message(layout, &info, &CommitParts::default().render(&info, &input)?, &input, summary)?;
     }

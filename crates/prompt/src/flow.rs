@@ -6,10 +6,10 @@ use pantheon_protocol::{CommandInfo, CommandKind, RuleFile};
 use crate::problem::Problem;
 use crate::template::Template;
 use crate::words::given;
-use crate::{FlowInput, quote, scaffold};
+use crate::{FlowInput, listing, place, quote};
 
-const LISTED_PATHS: usize = 400;
-const LISTING_BYTES: usize = 16 * 1024;
+/// Leaves most of a commit's subject for its words.
+const AREA_CHARS: usize = 24;
 
 /// Every text reaches the template already delimited, so no layout can forget to do that.
 pub fn message(
@@ -22,43 +22,24 @@ pub fn message(
         let name = info.args.get(index).map_or_else(|| (index + 1).to_string(), |known| known.name.clone());
         context! { name => name, text => quote::block("text", arg) }
     };
-    let listed = listing(input.paths, folder);
+    let listed = listing::landmarks(input.paths, place::focus(input, folder));
+    let scaffolded = listing::landmarks(input.scaffolded, "");
+    let block = |paths: &[String]| {
+        if paths.is_empty() { String::new() } else { quote::block("text", &paths.join("\n")) }
+    };
     layout.render(&context! {
         command => info.name.as_str(),
         title => info.title.as_str(),
         arguments => input.args.iter().enumerate().map(describe).collect::<Vec<Value>>(),
         instruction => given(input.instruction).map(|text| quote::block("text", text)).unwrap_or_default(),
         lang => input.lang.map(quote::inline).unwrap_or_default(),
+        path => input.path.map(quote::inline).unwrap_or_default(),
         folder => folder.map(quote::inline).unwrap_or_default(),
         rules => quote::rules(input.rules),
-        listing => if listed.is_empty() { String::new() } else { quote::block("text", &listed.join("\n")) },
+        listing => block(&listed),
+        scaffolded => block(&scaffolded),
         paths_left_out => input.paths.len() - listed.len(),
     })
-}
-
-/// The paths that say most about a repository: those near its root, and near the new folder's siblings.
-fn listing(paths: &[String], folder: Option<&str>) -> Vec<String> {
-    let parent = scaffold::parent_prefix(folder);
-    let mut ranked: Vec<(usize, &String)> = paths
-        .iter()
-        .map(|path| match path.strip_prefix(parent).filter(|_| !parent.is_empty()) {
-            Some(within) => (within.matches('/').count().saturating_sub(1), path),
-            None => (path.matches('/').count(), path),
-        })
-        .collect();
-    ranked.sort_unstable();
-    let mut bytes = 0;
-    let mut listed: Vec<String> = ranked
-        .into_iter()
-        .take(LISTED_PATHS)
-        .map(|(_, path)| quote::escape_controls(path))
-        .take_while(|path| {
-            bytes += path.len() + 1;
-            bytes <= LISTING_BYTES
-        })
-        .collect();
-    listed.sort_unstable();
-    listed
 }
 
 /// Renders a layout with the least and with the most that a request can hold.
@@ -68,15 +49,22 @@ pub fn try_out(layout: &Template) -> Result<(), Problem> {
     let rules = [RuleFile { path: "sample".to_owned(), text: "sample".to_owned() }];
     let most = FlowInput {
         args: &args,
-        instruction: Some("sample"),
+        instruction: Some("the-instruction"),
         lang: Some("sample"),
         rules: &rules,
+        path: Some("sample"),
         paths: &paths,
+        manifests: &[],
+        scaffolded: &paths,
     };
     message(layout, &info, &FlowInput::default(), None)?;
-    if !message(layout, &info, &most, Some("sample"))?.contains(&args[0]) {
+    let fullest = message(layout, &info, &most, Some("sample"))?;
+    if !fullest.contains(&args[0]) {
         let remedy = "Add a loop over `arguments` that prints each one's `text`.";
         return Err(layout.problem("the message leaves out the arguments", remedy));
+    }
+    if !fullest.contains("the-instruction") {
+        return Err(layout.problem("the message leaves out the instruction", "Add `{{ instruction }}`."));
     }
     Ok(())
 }
@@ -104,5 +92,13 @@ pub fn variables(info: &CommandInfo, input: &FlowInput<'_>, clean: fn(&str) -> S
         argv => input.args.iter().map(|arg| clean(arg)).collect::<Vec<_>>(),
         instruction => clean(input.instruction.unwrap_or_default()),
         lang => clean(input.lang.unwrap_or_default()),
+        path => clean(input.path.unwrap_or_default()),
+        area => input.path.and_then(area).unwrap_or_default(),
     }
+}
+
+/// The folder's own name, if it can be a commit's scope.
+fn area(path: &str) -> Option<&str> {
+    let is_plain = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_' | '.');
+    Some(place::name(path)).filter(|name| name.chars().count() <= AREA_CHARS && name.chars().all(is_plain))
 }

@@ -24,6 +24,8 @@ pub struct FrontMatter {
     #[serde(default)]
     pub adds_only: bool,
     #[serde(default)]
+    pub free_text: bool,
+    #[serde(default)]
     pub args: Vec<ArgumentKeys>,
     pub creates: Option<Text>,
     pub commit: Option<CommitKeys>,

@@ -4,6 +4,7 @@
 //! crate holds private text, so messages of the YAML and template libraries, which quote their source, are
 //! never passed on. The folder is read once, by [`Catalog::load`]; nothing else does I/O.
 
+mod cargo;
 mod catalog;
 mod check;
 mod command;
@@ -12,7 +13,13 @@ mod edit;
 mod files;
 mod flow;
 mod front_matter;
+mod gist;
+mod language;
+mod listing;
+mod markdown;
+mod place;
 mod problem;
+mod pull_request;
 mod quote;
 mod scaffold;
 mod shared;
@@ -35,9 +42,16 @@ pub struct FlowInput<'a> {
     pub args: &'a [String],
     pub instruction: Option<&'a str>,
     pub lang: Option<&'a str>,
+    /// The folder that the user works in, from the repository's root. Never empty; it may not exist yet.
+    pub path: Option<&'a str>,
+    /// The root's file, then the nearest one at or above `path`.
     pub rules: &'a [RuleFile],
     /// Every file of the base tree.
     pub paths: &'a [String],
+    /// The files that [`Catalog::manifest_paths`] names. Only templates need them.
+    pub manifests: &'a [RuleFile],
+    /// For the hybrid strategy, the files that the template has just written into the checkout.
+    pub scaffolded: &'a [String],
 }
 
 /// What is sent to a model.

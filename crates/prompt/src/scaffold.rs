@@ -1,16 +1,17 @@
 //! Writes a flow's files from templates, with no model.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use minijinja::{Value, context};
 use pantheon_protocol::{ErrorCode, Failure};
 use wildmatch::WildMatch;
 
 use crate::files::{Files, TEMPLATES};
+use crate::language::{self, Choice};
 use crate::problem::Problem;
 use crate::template::Template;
-use crate::{Command, FlowInput, TemplateFile, flow, words};
+use crate::{Command, FlowInput, TemplateFile, cargo, flow, place, words};
 
 /// A flow's templates for one language.
 pub struct TemplateSet {
@@ -50,33 +51,29 @@ impl TemplateSet {
         })
     }
 
-    /// How many files speak for this language: beside the new folder, and in all.
-    fn evidence(&self, paths: &[String], parent: &str) -> (usize, usize) {
-        let is_marker = |path: &&String| {
-            let name = path.rsplit('/').next().unwrap_or(path);
-            self.markers.iter().any(|marker| marker.matches(name))
-        };
-        let count = |(beside, all), path: &String| (beside + usize::from(path.starts_with(parent)), all + 1);
-        paths.iter().filter(is_marker).fold((0, 0), count)
+    pub fn is_marker(&self, path: &str) -> bool {
+        self.markers.iter().any(|marker| marker.matches(place::name(path)))
     }
 }
 
 /// `None` if the command has no templates for the language.
 pub fn render(command: &Command, input: &FlowInput<'_>) -> Result<Option<Vec<TemplateFile>>, Problem> {
-    let folder = new_folder(command, input)?;
-    let parent = parent_prefix(folder.as_deref());
-    let mut sets = command.template_sets.iter();
-    let chosen = match input.lang {
-        Some(lang) => sets.find(|set| set.lang == lang),
-        // Of equals, the minimum is the first: the default.
-        None => sets.min_by_key(|set| Reverse(set.evidence(input.paths, parent))),
+    let created = new_folder(command, input)?;
+    let Some(Choice { set, .. }) = language::choose(command, input, created.as_deref()) else {
+        return Ok(None);
     };
-    let Some(set) = chosen else { return Ok(None) };
+    let folder = created.as_deref().or(input.path).unwrap_or_default();
 
-    let paths = input.paths.to_vec();
+    let paths: Arc<[String]> = input.paths.into();
+    let nearest = {
+        let (paths, folder) = (paths.clone(), folder.to_owned());
+        move |name: &str| place::files_above(&folder, name, &paths).next().unwrap_or_default()
+    };
     let variables = context! {
-        folder => folder.as_deref().unwrap_or_default(),
+        folder => folder,
         count => Value::from_function(move |pattern: &str| count(&paths, pattern)),
+        nearest => Value::from_function(nearest),
+        in_cargo_workspace => cargo::is_member(folder, input.manifests),
         ..flow::variables(&command.info, &FlowInput { lang: Some(&set.lang), ..*input }, str::to_owned)
     };
     let mut files: Vec<TemplateFile> = Vec::new();
@@ -89,7 +86,7 @@ pub fn render(command: &Command, input: &FlowInput<'_>) -> Result<Option<Vec<Tem
             },
         };
         let name = render_path(&source.path, &variables)?;
-        let path = folder.as_ref().map_or_else(|| name.clone(), |folder| format!("{folder}/{name}"));
+        let path = place::join(folder, &name);
         if files.iter().any(|earlier| earlier.path == path) {
             return Err(source.path.problem("another template writes the same file", "Rename one."));
         }
@@ -101,11 +98,6 @@ pub fn render(command: &Command, input: &FlowInput<'_>) -> Result<Option<Vec<Tem
 pub fn new_folder(command: &Command, input: &FlowInput<'_>) -> Result<Option<String>, Problem> {
     let variables = flow::variables(&command.info, input, str::to_owned);
     command.creates.as_ref().map(|template| render_path(template, &variables)).transpose()
-}
-
-/// `services/` for `services/billing`; empty at the root.
-pub fn parent_prefix(folder: Option<&str>) -> &str {
-    folder.and_then(|folder| Some(&folder[..=folder.rfind('/')?])).unwrap_or_default()
 }
 
 fn render_path(template: &Template, variables: &Value) -> Result<String, Problem> {

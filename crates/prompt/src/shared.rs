@@ -3,14 +3,15 @@
 use crate::files::{Files, SHARED};
 use crate::problem::Problem;
 use crate::template::Template;
-use crate::{commit, edit, flow, words};
+use crate::{commit, edit, flow, pull_request, words};
 
 const EDIT_RULES: &str = "shared/edit-rules.md";
 const FLOW_RULES: &str = "shared/flow-rules.md";
 const EDIT_MESSAGE: &str = "shared/edit-message.j2";
 const FLOW_MESSAGE: &str = "shared/flow-message.j2";
 const COMMIT_MESSAGE: &str = "shared/commit-message.j2";
-const ALL: [&str; 5] = [EDIT_RULES, FLOW_RULES, EDIT_MESSAGE, FLOW_MESSAGE, COMMIT_MESSAGE];
+const PULL_REQUEST: &str = "shared/pull-request.j2";
+const ALL: [&str; 6] = [EDIT_RULES, FLOW_RULES, EDIT_MESSAGE, FLOW_MESSAGE, COMMIT_MESSAGE, PULL_REQUEST];
 
 pub struct Shared {
     pub edit_rules: String,
@@ -18,6 +19,7 @@ pub struct Shared {
     pub edit_message: Template,
     pub flow_message: Template,
     pub commit_message: Template,
+    pub pull_request: Template,
 }
 
 impl Shared {
@@ -40,6 +42,7 @@ impl Shared {
             edit_message: template(EDIT_MESSAGE, edit::try_out),
             flow_message: template(FLOW_MESSAGE, flow::try_out),
             commit_message: template(COMMIT_MESSAGE, commit::try_out),
+            pull_request: template(PULL_REQUEST, pull_request::try_out),
         }
     }
 }

@@ -22,8 +22,18 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.add_filter("kebab", |text: &str| text.to_kebab_case());
     environment.add_filter("snake", |text: &str| text.to_snake_case());
     environment.add_filter("pascal", |text: &str| text.to_pascal_case());
+    environment.add_filter("shell", shell_word);
     environment
 });
+
+/// The text as one word of a POSIX shell, quoted only if it must be.
+fn shell_word(text: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_' | '.' | '/');
+    if !text.is_empty() && text.chars().all(is_plain) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
 
 #[derive(Clone)]
 pub struct Template {

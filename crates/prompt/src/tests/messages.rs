@@ -100,8 +100,10 @@ fn the_fullest_flow() {
         args: &strings(&["user-auth-api"]),
         instruction: Some("/add a {{ version }} route, like @/etc/motd"),
         lang: Some("python"),
-        rules: &[rule("AGENTS.md", "Use pytest.")],
+        rules: &[rule("AGENTS.md", "Use pytest."), rule("apps/AGENTS.md", "Use unittest.")],
         paths: &strings(&["src/app.py", "AGENTS.md", "odd\n````\nname", "数据 1.py"]),
+        path: Some("apps/shop"),
+        ..FlowInput::default()
     }));
 }
 

@@ -9,7 +9,7 @@ use glob::{MatchOptions, Pattern};
 use pantheon_protocol::RuleFile;
 use serde::Deserialize;
 
-use crate::place;
+use crate::{TemplateFile, place, quote};
 
 const MANIFEST: &str = "Cargo.toml";
 
@@ -38,6 +38,15 @@ pub fn is_member(folder: &str, manifests: &[RuleFile]) -> bool {
         workspace.claims(Path::new(place::below(root, folder)?))
     };
     place::outwards(folder).skip(1).find_map(verdict).unwrap_or(false)
+}
+
+/// Cargo refuses a whole workspace when one of its members is not a crate.
+pub fn warning(folder: &str, files: &[TemplateFile], manifests: &[RuleFile]) -> Option<String> {
+    let is_crate = files.iter().any(|file| file.path == place::join(folder, MANIFEST));
+    (!is_crate && is_member(folder, manifests)).then(|| {
+        let folder = quote::inline(folder);
+        format!("The Cargo workspace above covers {folder}, and will not build until its `exclude` names that folder.")
+    })
 }
 
 impl Workspace {

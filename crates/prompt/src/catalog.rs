@@ -121,7 +121,9 @@ impl Catalog {
         command.check_lang(input.lang)?;
         let choice =
             language::choose(command, input, folder.as_deref()).ok_or_else(|| command.no_templates())?;
-        Ok(choice.explain(&command.info.name))
+        let files = self.scaffold(command, input)?;
+        let warning = folder.and_then(|folder| cargo::warning(&folder, &files, input.manifests));
+        Ok([choice.explain(&command.info.name)].into_iter().chain(warning).collect::<Vec<_>>().join(" "))
     }
 
     /// The folder that the command declares it creates, from the repository's root.

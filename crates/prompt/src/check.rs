@@ -114,6 +114,10 @@ fn check_name(name: &str) -> Result<(), Failure> {
             "Use up to {NAME_CHARS} ASCII letters, digits, `-` and `_`, a letter first, as in `user-auth-api`."
         )));
     }
+    if name.eq_ignore_ascii_case("node_modules") {
+        return Err(invalid(format!("Tools take a folder named `{name}` for installed packages."))
+            .hint("Choose another name."));
+    }
     if is_windows_device(name) {
         return Err(invalid(format!("A folder named `{name}` cannot be checked out on Windows."))
             .hint(format!("Choose another name, such as `{name}-api`.")));

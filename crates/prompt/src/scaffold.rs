@@ -102,7 +102,7 @@ pub fn new_folder(command: &Command, input: &FlowInput<'_>) -> Result<Option<Str
 
 fn render_path(template: &Template, variables: &Value) -> Result<String, Problem> {
     let rendered = template.render(variables)?;
-    let path = rendered.trim().trim_start_matches("./").trim_end_matches('/');
+    let path = rendered.trim_end().trim_start_matches("./").trim_end_matches('/');
     let is_fit = |segment: &str| {
         !["", ".", "..", ".git"].iter().any(|special| segment.eq_ignore_ascii_case(special))
             && !segment.contains(|c| c == '\\' || words::is_invisible(c))

@@ -107,7 +107,7 @@ fn each_broken_file_is_explained_and_the_rest_load() {
         ("no-body.md", good.replace(PRIVATE, "")),
         ("no-front-matter.md", PRIVATE.to_owned()),
         ("no-space.md", good.replace("kind: edit", "kind:edit")),
-        ("no-templates.md", flow("templates:\n  - lang: go\n    folder: service/go\n")),
+        ("no-templates.md", flow("templates:\n  - lang: go\n    folder: service/cobol\n")),
         ("no-value.md", good.replace("Tidies.", "")),
         ("switch.md", flow(&format!("needs_instruction: {PRIVATE}\n"))),
         ("unclosed.md", good.replace("\n---\n", "\n")),

@@ -108,6 +108,17 @@ fn the_fullest_flow() {
 }
 
 #[test]
+fn a_hybrid_flow() {
+    assert_snapshot!(flow_message(&FlowInput {
+        args: &strings(&["api"]),
+        instruction: Some("Add a version route."),
+        paths: &strings(&["services/mail/go.mod"]),
+        scaffolded: &strings(&["services/api/go.mod", "services/api/main.go"]),
+        ..FlowInput::default()
+    }));
+}
+
+#[test]
 fn the_reply_fence_outgrows_the_code_and_the_previous_proposal() {
     let mut request = selection("`````");
     assert!(edit_message(&request, None).contains("Open it with `````` and"));
@@ -166,6 +177,20 @@ fn a_large_repository_is_listed_by_its_landmarks() {
     let message =
         flow_message(&FlowInput { args: &strings(&["api"]), paths: &paths, ..FlowInput::default() });
     assert!((16_000..=16 * 1024).contains(&split_blocks(&message).0[0].len()));
+}
+
+#[test]
+fn the_listing_favours_the_users_folder_and_keeps_the_way_to_it() {
+    let crowd = |folder: &'static str| (0..2_000).map(move |n| format!("{folder}/{n}.ts"));
+    let mut paths: Vec<String> = crowd("admin").chain(crowd("web/shop/src/pages")).collect();
+    let landmarks = ["web/package.json", "web/shop/tsconfig.json", "zebra.toml"];
+    paths.extend(strings(&landmarks));
+    let catalog = Catalog::load(None);
+    let input = FlowInput { path: Some("web/shop"), paths: &paths, ..FlowInput::default() };
+    let listed =
+        &split_blocks(&catalog.flow_prompt(flow(&catalog, "generate:tests"), &input).unwrap().user).0[0];
+    assert!(landmarks.iter().all(|path| listed.contains(path)));
+    assert_eq!(listed.matches("web/shop/").count(), 300);
 }
 
 fn unruly_text() -> impl Strategy<Value = String> {

@@ -1,6 +1,9 @@
 mod commits;
+mod folders;
+mod free_text;
 mod loading;
 mod messages;
+mod pull_requests;
 mod requests;
 mod scaffolds;
 mod services;

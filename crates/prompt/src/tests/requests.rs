@@ -44,7 +44,7 @@ fn a_bad_flow_request_is_refused_with_its_cause() {
     let (scaffold, tidy) = (flow(&catalog, "scaffold:service"), flow(&catalog, "tidy:docs"));
     let told = FlowRequest { instruction: Some("Shorten them.".to_owned()), ..FlowRequest::default() };
     assert_eq!(tidy.check_flow(&told), Ok(()));
-    let go = Some("go".to_owned());
+    let cobol = Some("cobol".to_owned());
     let refused = [
         (scaffold, with_args(&[])),
         (scaffold, with_args(&[""])),
@@ -52,12 +52,16 @@ fn a_bad_flow_request_is_refused_with_its_cause() {
         (scaffold, with_args(&["../x"])),
         (scaffold, with_args(&["--upload-pack=x"])),
         (scaffold, with_args(&["Aux"])),
-        (scaffold, FlowRequest { lang: go.clone(), ..with_args(&["api"]) }),
+        (scaffold, FlowRequest { lang: cobol.clone(), ..with_args(&["api"]) }),
         (tidy, with_args(&[])),
         (tidy, with_args(&["-x"])),
         (tidy, with_args(&["a/../../b"])),
         (tidy, with_args(&[&"x".repeat(40_000)])),
-        (tidy, FlowRequest { lang: go, ..told.clone() }),
+        (tidy, FlowRequest { lang: cobol, ..told.clone() }),
+        (flow(&catalog, "scaffold:feature"), with_args(&[" "])),
+        (flow(&catalog, "generate:docs"), with_args(&["../x"])),
+        (flow(&catalog, "generate:docs"), with_args(&["x".repeat(20_000).as_str(); 2])),
+        (tidy, FlowRequest { strategy: Some(Strategy::Hybrid), ..told.clone() }),
         (tidy, FlowRequest { strategy: Some(Strategy::Template), ..told }),
     ];
     let failures = refused.map(|(command, request)| command.check_flow(&request).unwrap_err());
@@ -71,7 +75,7 @@ fn a_name_must_suit_a_folder_and_a_package() {
     for name in ["a", "user-auth-api", "User_Auth2", "test", "console", &"a".repeat(64)] {
         assert!(accepts(name), "{name}");
     }
-    for name in ["2fa", "_a", "a b", "a/b", "a.b", "a\n", "café", "COM1", &"a".repeat(65)] {
+    for name in ["2fa", "_a", "a b", "a/b", "a.b", "a\n", "café", "COM1", "node_modules", &"a".repeat(65)] {
         assert!(!accepts(name), "{name}");
         assert!(service(&catalog, name, None, &[]).is_err(), "{name}");
     }

@@ -1,5 +1,5 @@
 use insta::assert_snapshot;
-use pantheon_protocol::ErrorCode;
+use pantheon_protocol::{ErrorCode, RuleFile};
 
 use super::*;
 
@@ -18,11 +18,100 @@ fn the_python_service() {
 }
 
 #[test]
+fn the_typescript_service() {
+    assert_snapshot!(listing(
+        &service(&Catalog::load(None), "user-auth-api", Some("typescript"), &[]).unwrap()
+    ));
+}
+
+#[test]
+fn the_go_service() {
+    assert_snapshot!(listing(&service(&Catalog::load(None), "user-auth-api", Some("go"), &[]).unwrap()));
+}
+
+#[test]
+fn a_readme_says_how_the_service_stands_to_a_workspace() {
+    let catalog = Catalog::load(None);
+    let cases = [
+        ("rust", "Cargo.toml", "apps/*/*"),
+        ("rust", "apps/Cargo.toml", "other"),
+        ("go", "apps/go.work", ""),
+    ];
+    let readmes = cases.map(|(lang, path, member)| {
+        let input = FlowInput {
+            args: &strings(&["api"]),
+            lang: Some(lang),
+            path: Some("apps/Bob's shop"),
+            paths: &strings(&[path]),
+            manifests: &[RuleFile { path: path.into(), text: format!("workspace.members = ['{member}']") }],
+            ..FlowInput::default()
+        };
+        let mut files = catalog.scaffold(flow(&catalog, "scaffold:service"), &input).unwrap();
+        files.retain(|file| file.path.ends_with("README.md"));
+        listing(&files)
+    });
+    assert_snapshot!(readmes.concat());
+}
+
+#[test]
+fn a_rationale_names_the_template_and_the_reason() {
+    let catalog = overlaid(&[(
+        "tidy.md",
+        command_file(
+            "tidy:docs",
+            "flow",
+            "templates: [{lang: go, folder: service/go}]\nargs: [{name: name, description: X.}]\n",
+        ),
+    )]);
+    let rationale = |command, lang, paths: &[&str]| {
+        let input =
+            FlowInput { args: &strings(&["api"]), lang, paths: &strings(paths), ..FlowInput::default() };
+        catalog
+            .template_rationale(flow(&catalog, command), &input)
+            .unwrap_or_else(|failure| failure.to_string())
+    };
+    let rationales = [
+        rationale("scaffold:service", Some("go"), &["Cargo.toml"]),
+        rationale(
+            "scaffold:service",
+            None,
+            &["Cargo.toml", "a.ts", "services/mail/src/b.ts", "services/mail/tsconfig.json"],
+        ),
+        rationale("scaffold:service", None, &["pom.xml"]),
+        rationale("tidy:docs", None, &[]),
+        rationale("generate:docs", None, &[]),
+    ];
+    assert_snapshot!(rationales.join("\n"));
+}
+
+#[test]
+fn a_rationale_warns_of_a_folder_that_cargo_would_refuse() {
+    let catalog = Catalog::load(None);
+    for (lang, member, warns) in
+        [("go", "services/*", true), ("go", "crates/*", false), ("rust", "services/*", false)]
+    {
+        let input = FlowInput {
+            args: &strings(&["api"]),
+            lang: Some(lang),
+            manifests: &[RuleFile {
+                path: "Cargo.toml".into(),
+                text: format!("workspace.members = ['{member}']"),
+            }],
+            ..FlowInput::default()
+        };
+        let rationale = catalog.template_rationale(flow(&catalog, "scaffold:service"), &input).unwrap();
+        assert_eq!(rationale.contains("covers `services/api`"), warns, "{rationale}");
+    }
+}
+
+#[test]
 fn the_language_follows_the_repository_unless_one_is_named() {
     let catalog = Catalog::load(None);
-    let cases: [(Option<&str>, &[&str], &str); 7] = [
+    let cases: [(Option<&str>, &[&str], &str); 9] = [
         (None, &[], "Cargo.toml"),
-        (None, &["README.md", "go.mod"], "Cargo.toml"),
+        (None, &["README.md", "pom.xml"], "Cargo.toml"),
+        (None, &["README.md", "go.mod"], "go.mod"),
+        (None, &["package.json", "src/App.tsx"], "package.json"),
         (None, &["pyproject.toml"], "pyproject.toml"),
         (None, &["tools/report.py"], "pyproject.toml"),
         (None, &["Cargo.toml", "src/main.rs", "release.py"], "Cargo.toml"),

@@ -1,25 +1,65 @@
-//! Runs what the service templates produce, with the real python3 and cargo.
+//! Runs what the service templates produce, with the real python3, cargo, go and npm.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::{self, Child, Stdio};
 
+use pantheon_protocol::RuleFile;
 use rustix::process::{Pid, Signal, kill_process};
 use walkdir::WalkDir;
 
 use super::*;
 
-/// Scaffolds into a repository, and returns the service's folder.
-fn scaffold(root: &Path, name: &str, lang: &str) -> PathBuf {
+/// Scaffolds into a repository as the engine does, and returns the service's folder.
+fn scaffold_in(root: &Path, path: Option<&str>, name: &str, lang: &str) -> PathBuf {
     let files =
         WalkDir::new(root).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
-    let paths: Vec<_> = files.map(|entry| entry.path().strip_prefix(root).unwrap().to_owned()).collect();
-    let paths: Vec<_> = paths.iter().map(|path| path.to_str().unwrap()).collect();
-    for file in service(&Catalog::load(None), name, Some(lang), &paths).unwrap() {
+    let paths: Vec<_> =
+        files.map(|entry| entry.path().strip_prefix(root).unwrap().to_str().unwrap().to_owned()).collect();
+    let catalog = Catalog::load(None);
+    let command = flow(&catalog, "scaffold:service");
+    let input =
+        FlowInput { args: &strings(&[name]), lang: Some(lang), path, paths: &paths, ..FlowInput::default() };
+    let read = |path: String| RuleFile { text: fs::read_to_string(root.join(&path)).unwrap(), path };
+    let manifests: Vec<_> = catalog.manifest_paths(command, &input).unwrap().into_iter().map(read).collect();
+    for file in catalog.scaffold(command, &FlowInput { manifests: &manifests, ..input }).unwrap() {
         write(root, &file.path, file.contents);
     }
-    root.join("services").join(name)
+    root.join(path.unwrap_or("services")).join(name)
+}
+
+fn scaffold(root: &Path, name: &str, lang: &str) -> PathBuf {
+    scaffold_in(root, None, name, lang)
+}
+
+fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
+}
+
+fn target_folder() -> PathBuf {
+    std::env::current_exe().unwrap().ancestors().nth(3).unwrap().to_owned()
+}
+
+/// Cannot reach the network, and keeps the compiled standard library between runs.
+fn go_tool(folder: &Path, line: &str) -> process::Command {
+    let prefix = repository().join(std::env::var_os("PANTHEON_TEST_GO").unwrap_or(".tools/go".into()));
+    let mut words = line.split(' ');
+    let program = prefix.join("bin").join(words.next().unwrap());
+    assert!(program.exists(), "{program:?} is missing. Set PANTHEON_TEST_GO, or pass `--skip with_go`.");
+    let mut go = process::Command::new(program);
+    go.args(words).current_dir(folder).env_clear();
+    go.envs([("GOPROXY", "off"), ("GOTOOLCHAIN", "local"), ("GOENV", "off"), ("CGO_ENABLED", "0")]);
+    go.env("GOCACHE", target_folder().join("go/cache")).env("GOPATH", target_folder().join("go/path"));
+    go
+}
+
+fn node_tool(folder: &Path, line: &str) -> process::Command {
+    let mut words = line.split(' ');
+    let mut node = process::Command::new(words.next().unwrap());
+    node.args(words).current_dir(folder).env("npm_config_update_notifier", "false");
+    node
 }
 
 /// Without site packages, so that only the standard library is there.
@@ -31,11 +71,9 @@ fn python(folder: &Path, module: &str) -> process::Command {
 
 /// Shares the workspace's target folder, so that dependencies are built once.
 fn cargo(folder: &Path, args: &str) -> process::Command {
-    let this_test = std::env::current_exe().unwrap();
-    let target = this_test.ancestors().nth(3).unwrap();
     let mut cargo = process::Command::new(env!("CARGO"));
     cargo.args(args.split(' ')).current_dir(folder);
-    cargo.env("CARGO_TARGET_DIR", target).env("CARGO_PROFILE_DEV_DEBUG", "false");
+    cargo.env("CARGO_TARGET_DIR", target_folder()).env("CARGO_PROFILE_DEV_DEBUG", "false");
     cargo
 }
 
@@ -71,7 +109,7 @@ fn assert_serves(mut command: process::Command, name: &str) {
     let mut reply = String::new();
     connection.read_to_string(&mut reply).unwrap();
     let reply = reply.replace(' ', "");
-    for part in ["HTTP/1.0200OK", "application/json", r#""status":"ok""#, &format!(r#""service":"{name}""#)] {
+    for part in ["200OK\r\n", "application/json", r#""status":"ok""#, &format!(r#""service":"{name}""#)] {
         assert!(reply.contains(part), "{reply}");
     }
 
@@ -86,6 +124,47 @@ fn the_python_service_passes_its_tests_and_serves() {
         let folder = scaffold(root.path(), name, "python");
         assert!(succeed(python(&folder, "unittest")).contains("Ran 3 tests"));
         assert_serves(python(&folder, "app"), name);
+    }
+}
+
+/// The compiler and Node's types are this repository's, so nothing is downloaded.
+#[test]
+fn the_typescript_service_passes_its_tests_and_serves() {
+    let (root, packages) = (tempfile::tempdir().unwrap(), repository().join("node_modules"));
+    assert!(packages.join("typescript").exists(), "Run `npm ci` in the repository's root.");
+    symlink(packages, root.path().join("node_modules")).unwrap();
+    let folder = scaffold(root.path(), "User_Auth-", "typescript");
+    let printed = succeed(node_tool(&folder, "npm test"));
+    assert!(printed.contains("pass 3") && printed.contains("fail 0"), "{printed}");
+    assert_serves(node_tool(&folder, "node dist/src/main.js"), "User_Auth-");
+
+    write(&folder, "src/loose.ts", "export const same = (value) => value;\n");
+    let loose = node_tool(&folder, "npm test").output().unwrap();
+    assert!(!loose.status.success() && String::from_utf8_lossy(&loose.stdout).contains("error TS7006"));
+}
+
+#[test]
+fn the_service_passes_its_tests_and_serves_with_go() {
+    let root = tempfile::tempdir().unwrap();
+    let folder = scaffold(root.path(), "User_Auth-", "go");
+    assert_eq!(succeed(go_tool(&folder, "go test -v ./...")).matches("--- PASS").count(), 3);
+    assert_eq!(succeed(go_tool(&folder, "gofmt -l .")), "");
+    succeed(go_tool(&folder, "go vet ./..."));
+    succeed(go_tool(&folder, "go build"));
+    assert_serves(process::Command::new(folder.join("user-auth")), "User_Auth-");
+}
+
+#[test]
+fn any_name_builds_and_joins_a_workspace_with_go() {
+    let root = tempfile::tempdir().unwrap();
+    write(root.path(), "apps/go.work", "go 1.22\n");
+    for name in
+        ["a", "go", "all", "fmt", "main", "vendor", "testdata", "HTTPServer2", "a__b-", &"x".repeat(64)]
+    {
+        let folder = scaffold_in(root.path(), Some("apps/shop"), name, "go");
+        assert!(fs::read_to_string(folder.join("README.md")).unwrap().contains("\ngo work use . "));
+        succeed(go_tool(&folder, "go work use ."));
+        assert_eq!(succeed(go_tool(&folder, "go vet ./...")), "", "{name}");
     }
 }
 
@@ -121,16 +200,30 @@ fn cargo_takes_any_name_and_builds_what_the_dockerfile_copies() {
 
 #[test]
 fn a_rust_service_suits_the_workspace_around_it() {
-    for (sibling, members, joins) in [("crates/old", "crates/*", false), ("services/old", "services/*", true)]
-    {
+    let cases = [
+        ("", "members = ['crates/*']", None, false),
+        ("", "members = ['services/*']", None, true),
+        ("", "members = [\r\n  './services/*-api/', # All of them.\r\n]", None, true),
+        ("", "members = ['services/old']", None, false),
+        ("", "members = ['services/*']\nexclude = ['services']", None, false),
+        ("", "members = ['services/*']", Some("apps/shop"), false),
+        ("", "members = ['crates/*']", Some("crates"), true),
+        ("", "members = ['apps/*/[fs]*']", Some("apps/my shop"), true),
+        ("backend", "members = ['services/*']", Some("backend/services"), true),
+        ("backend", "members = ['services/*']", Some("backend"), false),
+    ];
+    for (home, keys, path, joins) in cases {
         let root = tempfile::tempdir().unwrap();
-        let root = root.path();
-        write(root, "Cargo.toml", format!("[workspace]\nresolver = \"3\"\nmembers = [\"{members}\"]\n"));
-        write(root, &format!("{sibling}/Cargo.toml"), "[package]\nname = \"old\"\nedition = \"2024\"\n");
-        write(root, &format!("{sibling}/src/lib.rs"), "");
+        let (root, workspace) = (root.path(), root.path().join(home));
+        write(&workspace, "Cargo.toml", format!("\u{feff}[workspace]\nresolver = '3'\n{keys}\n"));
+        for old in ["crates/older", "services/old"] {
+            let package = format!("[package]\nname = '{}'\nedition = '2024'\n", old.replace('/', "-"));
+            write(&workspace, &format!("{old}/Cargo.toml"), package);
+            write(&workspace, &format!("{old}/src/lib.rs"), "");
+        }
         for name in ["first-api", "second-api"] {
-            assert!(manifests(&scaffold(root, name, "rust")).contains(name));
-            assert_eq!(manifests(root).contains(name), joins, "{members}");
+            assert!(manifests(&scaffold_in(root, path, name, "rust")).contains(name));
+            assert_eq!(manifests(&workspace).contains(name), joins, "{keys} {path:?}");
         }
     }
 }

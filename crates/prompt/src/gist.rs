@@ -54,7 +54,7 @@ fn leading_clauses(sentence: &str, room: usize) -> &str {
     let Some((limit, _)) = sentence.char_indices().nth(room) else { return sentence };
     let is_whole = |start: &&str| {
         start.matches('(').count() == start.matches(')').count()
-            && ['`', '"'].iter().all(|&quote| start.matches(quote).count() % 2 == 0)
+            && ['`', '"'].iter().all(|&quote| start.matches(quote).count().is_multiple_of(2))
     };
     let ends = CLAUSE_STARTS
         .iter()

@@ -35,7 +35,7 @@ fn line(text: &str) -> String {
     if text.trim_matches(['`', ' ']) == "-" {
         return code("-");
     }
-    let has_spans = text.matches('`').count() % 2 == 0 && !text.contains("``");
+    let has_spans = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
     let text = if has_spans { text.to_owned() } else { one_line(&text.replace('`', " ")) };
     let mut line = String::new();
     for (index, piece) in text.split('`').enumerate() {

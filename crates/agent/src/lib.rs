@@ -4,6 +4,7 @@ mod claude;
 mod template;
 
 use std::path::Path;
+use std::pin::Pin;
 
 use async_trait::async_trait;
 use pantheon_protocol::Failure;
@@ -12,15 +13,23 @@ use tokio::sync::mpsc::UnboundedSender;
 pub use claude::{Claude, ClaudeAgent, ClaudeSettings, Streamed, Task};
 pub use template::TemplateAgent;
 
+/// Ends an agent's work early, with the failure that it resolves to.
+pub type Stop<'a> = Pin<Box<dyn Future<Output = Failure> + Send + 'a>>;
+
 /// Something that has been given a task, and carries it out in a folder.
 #[async_trait]
 pub trait Agent: Send + Sync {
     /// Changes the files in `checkout`, and returns its closing words if it has any.
     ///
-    /// Dropping the future stops the agent. After that, or after a failure, the checkout is not usable.
+    /// After the inner failure, the checkout holds what the agent had done by then. After the outer one, or
+    /// if the future is dropped, which also stops the agent, the checkout is not usable.
     async fn work(
         &self,
         checkout: &Path,
         activity: UnboundedSender<String>,
-    ) -> Result<Option<String>, Failure>;
+        stop: Stop<'_>,
+    ) -> Result<Finish, Failure>;
 }
+
+/// An agent's closing words, or why it did not finish.
+pub type Finish = Result<Option<String>, Failure>;

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use pantheon_protocol::{ErrorCode, Failure};
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::Agent;
+use crate::{Agent, Finish, Stop};
 
 /// Writes files that are already rendered. It needs no model, and overwrites nothing.
 pub struct TemplateAgent {
@@ -20,7 +20,8 @@ impl Agent for TemplateAgent {
         &self,
         checkout: &Path,
         activity: UnboundedSender<String>,
-    ) -> Result<Option<String>, Failure> {
+        _: Stop<'_>,
+    ) -> Result<Finish, Failure> {
         for (path, contents) in &self.files {
             create(checkout, Path::new(path), contents).map_err(|error| match error.kind() {
                 io::ErrorKind::AlreadyExists | io::ErrorKind::NotADirectory => Failure::new(
@@ -32,7 +33,7 @@ impl Agent for TemplateAgent {
             })?;
             let _nobody_listens = activity.send(format!("Write {path}"));
         }
-        Ok(None)
+        Ok(Ok(None))
     }
 }
 
@@ -51,7 +52,7 @@ mod tests {
 
     async fn write(folder: &Path, path: &str) -> Result<Option<String>, Failure> {
         let agent = TemplateAgent { files: vec![(path.into(), "new".into())] };
-        agent.work(folder, tokio::sync::mpsc::unbounded_channel().0).await
+        agent.work(folder, tokio::sync::mpsc::unbounded_channel().0, Box::pin(std::future::pending())).await?
     }
 
     #[tokio::test]

@@ -52,27 +52,12 @@ async fn forward(
     headers: &HeaderMap,
     body: Bytes,
 ) -> Result<Response, Failure> {
-    let key = shared.provider.key()?;
-    let mut key_header = HeaderValue::from_str(key.expose_secret()).map_err(|_| {
-        Failure::new(ErrorCode::ModelKeyRefused, "The model key holds characters that no API key has.")
-            .hint(KEY_HINT)
-    })?;
-    key_header.set_sensitive(true);
-
-    let endpoint = shared.provider.endpoint(uri.path_and_query().map_or("", |target| target.as_str()));
-    let request = shared.client.post(endpoint).headers(only(&REQUEST_HEADERS, headers));
-    let response = request.header("x-api-key", key_header).body(body).send().await.map_err(|error| {
-        Failure::new(
-            ErrorCode::ModelFailed,
-            format!("The engine cannot reach the model provider: {}.", cause(&error)),
-        )
-        .hint("Check PANTHEON_MODEL_URL and the engine's network.")
-    })?;
-
+    let target = uri.path_and_query().map_or("", |target| target.as_str());
+    let response = call(shared, target, only(&REQUEST_HEADERS, headers), body).await?;
     let (status, headers) = (response.status(), only(&RESPONSE_HEADERS, response.headers()));
     if !status.is_success() {
-        let text = response.text().await.unwrap_or_default().replace(key.expose_secret(), "[key]");
-        record(grant, refused(status, &text));
+        let (text, failure) = refusal_of(shared, response).await;
+        record(grant, failure);
         return Ok((status, headers, text).into_response());
     }
 
@@ -83,6 +68,45 @@ async fn forward(
         record(&grant, Failure::new(ErrorCode::ModelFailed, detail).hint("Try again."));
     });
     Ok((status, headers, Body::from_stream(stream.take_until(revoked))).into_response())
+}
+
+pub(crate) async fn call(
+    shared: &Shared,
+    target: &str,
+    mut headers: HeaderMap,
+    body: Bytes,
+) -> Result<reqwest::Response, Failure> {
+    let mut key = HeaderValue::from_str(shared.provider.key()?.expose_secret()).map_err(|_| {
+        Failure::new(ErrorCode::ModelKeyRefused, "The model key holds characters that no API key has.")
+            .hint(KEY_HINT)
+    })?;
+    key.set_sensitive(true);
+    headers.insert("x-api-key", key);
+    shared.client.post(shared.provider.endpoint(target)).headers(headers).body(body).send().await.map_err(
+        |error| {
+            let cause = cause(&error);
+            let hint = if cause.contains("certificate") {
+                "If your company has its own certificate authority, set PANTHEON_EXTRA_CA in .env."
+            } else {
+                "Check PANTHEON_MODEL_URL in .env. If the engine needs a proxy, set PANTHEON_PROXY."
+            };
+            Failure::new(
+                ErrorCode::ModelFailed,
+                format!("The engine cannot reach the model provider: {cause}."),
+            )
+            .hint(hint)
+        },
+    )
+}
+
+/// An error's body, without the key should it quote that, and what it means.
+pub(crate) async fn refusal_of(shared: &Shared, response: reqwest::Response) -> (String, Failure) {
+    let (status, mut text) = (response.status(), response.text().await.unwrap_or_default());
+    if let Ok(key) = shared.provider.key() {
+        text = text.replace(key.expose_secret(), "[key]");
+    }
+    let failure = refused(status, &text);
+    (text, failure)
 }
 
 const KEY_HINT: &str =

@@ -2,16 +2,13 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
 
-use pantheon_protocol::Failure;
+use pantheon_protocol::{Check, Failure};
 use tokio::net::UnixListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Provider, forward};
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+use crate::{Provider, forward, trial};
 
 /// Serves the Messages API on a unix socket, to agents that hold a [`Pass`].
 pub struct Gateway {
@@ -21,14 +18,9 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    /// The folder must be private, and its path short enough for a socket.
-    pub fn start(provider: Provider, folder: &Path) -> io::Result<Self> {
-        let client = reqwest::Client::builder()
-            .connect_timeout(CONNECT_TIMEOUT)
-            // A redirect would carry the key to wherever it points.
-            .redirect(reqwest::redirect::Policy::none())
-            .build()
-            .map_err(io::Error::other)?;
+    /// The client must follow no redirect, which would carry the key to wherever it points. The folder must
+    /// be private, and its path short enough for a socket.
+    pub fn start(provider: Provider, client: reqwest::Client, folder: &Path) -> io::Result<Self> {
         let shared = Arc::new(Shared { provider, client, grants: Mutex::default() });
         let socket = folder.join("gateway.sock");
         let serve = axum::serve(UnixListener::bind(&socket)?, forward::router(shared.clone()));
@@ -46,6 +38,11 @@ impl Gateway {
 
     pub fn socket(&self) -> &Path {
         &self.socket
+    }
+
+    /// Asks the provider whether it takes the key, at no cost.
+    pub async fn try_key(&self) -> Check {
+        trial::try_key(&self.shared).await
     }
 
     /// A new pass, which admits no call until it is bound to a job.
@@ -139,8 +136,12 @@ mod tests {
             axum::serve(listener, axum::Router::new().route("/v1/messages", post(refuse))).into_future(),
         );
         let key = Some("the-real-key".into());
-        Gateway::start(Provider { url, model: "m".into(), key, key_file: KeyFile::new(folder) }, folder)
-            .unwrap()
+        Gateway::start(
+            Provider { url, model: "m".into(), key, key_file: KeyFile::new(folder) },
+            reqwest::Client::new(),
+            folder,
+        )
+        .unwrap()
     }
 
     async fn call(gateway: &Gateway, path: &str, token: &str) -> (u16, String) {

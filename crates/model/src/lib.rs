@@ -5,6 +5,7 @@
 mod forward;
 mod gateway;
 mod provider;
+mod trial;
 
 pub use gateway::{Gateway, Pass};
 pub use provider::{KeyFile, Provider};

@@ -34,15 +34,7 @@ pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
 
 /// Runs a command to its end. Past the limit, or if the future is dropped, its whole group is killed.
 pub async fn run(command: &mut Command, limit: Duration) -> io::Result<Output> {
-    let mut process = Process::spawn(command)?;
-    let (mut stdout, stderr) = (process.stdout()?, process.stderr()?);
-    let finish = async {
-        let mut printed = Vec::new();
-        let (read, stderr) = tokio::join!(stdout.read_to_end(&mut printed), tail(stderr));
-        read?;
-        let status = process.child.wait().await?;
-        Ok(Output { status, stdout: String::from_utf8_lossy(&printed).into_owned(), stderr })
-    };
+    let finish = Process::spawn(command)?.finish();
     tokio::time::timeout(limit, finish).await.map_err(|_| {
         io::Error::new(io::ErrorKind::TimedOut, format!("no answer in {} seconds", limit.as_secs()))
     })?
@@ -50,8 +42,15 @@ pub async fn run(command: &mut Command, limit: Duration) -> io::Result<Output> {
 
 pub struct Output {
     pub status: ExitStatus,
-    pub stdout: String,
+    pub stdout: Vec<u8>,
+    /// Only its end, if it was long.
     pub stderr: String,
+}
+
+impl Output {
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.stdout).into_owned()
+    }
 }
 
 /// A running child. Dropping it kills the child and everything that the child started.
@@ -78,6 +77,14 @@ impl Process {
 
     pub fn is_running(&mut self) -> bool {
         matches!(self.child.try_wait(), Ok(None))
+    }
+
+    /// Collects the child's output until it ends.
+    pub async fn finish(mut self) -> io::Result<Output> {
+        let (mut output, errors, mut stdout) = (self.stdout()?, self.stderr()?, Vec::new());
+        let (read, stderr) = tokio::join!(output.read_to_end(&mut stdout), tail(errors));
+        read?;
+        Ok(Output { status: self.child.wait().await?, stdout, stderr })
     }
 
     /// Kills the group and waits until the child is gone.
@@ -130,7 +137,7 @@ mod tests {
     #[tokio::test]
     async fn a_child_inherits_no_variable() {
         let output = run(&mut command("/usr/bin/env", Path::new("/")), LONG).await.unwrap();
-        assert_eq!(output.stdout, "");
+        assert_eq!(output.text(), "");
     }
 
     #[tokio::test]

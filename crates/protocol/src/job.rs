@@ -57,6 +57,9 @@ pub struct JobOutcome {
     pub branch: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// The remote's branch that the work started from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_branch: Option<String>,
     /// The commit's parent. A root commit has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base: Option<String>,

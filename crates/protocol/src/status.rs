@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Author;
+use crate::{Author, Failure};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Health {
@@ -31,6 +31,16 @@ pub struct Check {
     pub detail: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+}
+
+impl Check {
+    pub fn ok(name: &str, detail: impl Into<String>) -> Self {
+        Self { name: name.to_owned(), state: CheckState::Ok, detail: detail.into(), hint: None }
+    }
+
+    pub fn of(name: &str, state: CheckState, failure: Failure) -> Self {
+        Self { name: name.to_owned(), state, detail: failure.detail, hint: failure.hint }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

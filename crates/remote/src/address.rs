@@ -45,6 +45,17 @@ impl Address {
 }
 
 impl Endpoint {
+    pub fn is_ssh(&self) -> bool {
+        matches!(self.transport, Transport::Ssh { .. })
+    }
+
+    /// The same repository as forges serve it over SSH.
+    pub fn over_ssh(&self, port: Option<u16>) -> Address {
+        let path = if port.is_some() { &self.path } else { self.path.trim_start_matches('/') };
+        let transport = Transport::Ssh { user: "git".to_owned() };
+        Address::Network(Self { transport, host: self.host.clone(), port, path: path.to_owned() })
+    }
+
     pub fn authority(&self) -> String {
         self.port.map_or_else(|| self.host.clone(), |port| format!("{}:{port}", self.host))
     }

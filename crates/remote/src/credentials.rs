@@ -1,120 +1,272 @@
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+//! Which credential goes with which remote. A token is only ever sent to one web origin.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use secrecy::{ExposeSecret, SecretString};
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use pantheon_forge::{Forge, GitHubApp, Kind};
+use pantheon_protocol::{ErrorCode, Failure};
+use secrecy::SecretString;
+use url::Url;
 
 use crate::address::{Address, Endpoint, Transport};
+use crate::patterns::pattern_for;
+use crate::{Patterns, SshKey};
 
-/// From "GitHub's SSH key fingerprints" in GitHub's documentation.
-const GITHUB_HOST_KEY: &str =
-    "github.com ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl";
+/// One group of settings: for which repositories, and what to sign in with.
+pub struct Credential {
+    /// What its variables' names begin with, for messages.
+    pub prefix: String,
+    pub scope: Scope,
+    pub ssh_key: Option<SshKey>,
+    pub login: Option<Login>,
+    pub forge: Option<Kind>,
+    /// The forge's web address, where it cannot be told from the remote's.
+    pub web: Option<Url>,
+}
 
-pub(crate) const KEY_FILE: &str = "ssh-key";
-pub(crate) const KNOWN_HOSTS_FILE: &str = "known-hosts";
+pub enum Scope {
+    Repositories(Patterns),
+    /// SSH remotes that nothing else covers. A host learns nothing from a key that it could use elsewhere.
+    AnySshHost,
+}
 
-/// How the engine proves itself to remotes, and they to it.
-pub struct Credentials {
-    /// Offered to any allowed host: a host learns nothing from a key that it could use elsewhere.
-    pub ssh_key: Option<SecretString>,
-    /// Sent to `token_host` alone.
-    pub token: Option<SecretString>,
-    /// A host in lower case, with its port if that is not the usual one.
-    pub token_host: String,
-    /// Lines in the format of `known_hosts`.
-    pub known_hosts: String,
+pub enum Login {
+    Token { user: String, token: SecretString },
+    App(Box<GitHubApp>),
+}
+
+pub(crate) struct Credentials {
+    all: Vec<Arc<Credential>>,
+    client: reqwest::Client,
+}
+
+/// How the engine reaches one remote.
+pub(crate) struct Access {
+    /// As the user knows it.
+    pub address: Address,
+    /// As git is given it: a developer's clone may use SSH while the engine has only a token, or the reverse.
+    pub route: Address,
+    pub ssh_key: Option<SshKey>,
+    pub account: Option<Account>,
+}
+
+/// A login, with the one place where it may be used.
+pub(crate) struct Account {
+    credential: Arc<Credential>,
+    client: reqwest::Client,
+    web: Url,
+    /// `owner/name`
+    pub repository: String,
 }
 
 impl Credentials {
-    /// A developer's clone may use SSH while the engine has only a token, or the other way round.
-    pub(crate) fn reachable_form(&self, address: Address) -> Address {
-        let Address::Network(endpoint) = address else { return address };
-        let path = endpoint.path.trim_start_matches('/');
-        let (transport, path) = match (&endpoint.transport, &self.ssh_key, &self.token) {
-            _ if endpoint.authority() != self.token_host || endpoint.port.is_some() => {
-                return Address::Network(endpoint);
+    pub fn new(all: Vec<Credential>, client: reqwest::Client) -> Self {
+        Self { all: all.into_iter().map(Arc::new).collect(), client }
+    }
+
+    pub fn access(&self, address: Address) -> Access {
+        let Address::Network(endpoint) = &address else {
+            return Access { route: address.clone(), address, ssh_key: None, account: None };
+        };
+        let closeness = |credential: &Credential| match &credential.scope {
+            Scope::Repositories(patterns) => patterns.closest(&address).map(|found| found.exactness),
+            Scope::AnySshHost => endpoint.is_ssh().then_some(0),
+        };
+        let mut fitting: Vec<_> =
+            self.all.iter().filter(|credential| closeness(credential).is_some()).collect();
+        fitting.sort_by_key(|credential| Reverse(closeness(credential)));
+
+        let ssh_key = fitting.iter().find_map(|credential| credential.ssh_key.clone());
+        let account = fitting.iter().find_map(|credential| self.account(credential, &address, endpoint));
+        let route = match (fitting.first().map(|best| (&best.ssh_key, &best.login)), &account) {
+            (Some((None, Some(_))), Some(account)) if endpoint.is_ssh() => account.git_address(endpoint),
+            (Some((Some(_), None)), _) if !endpoint.is_ssh() && endpoint.port.is_none() => {
+                Some(endpoint.over_ssh(None))
             }
-            (Transport::Https, Some(_), None) => (Transport::Ssh { user: "git".to_owned() }, path.to_owned()),
-            (Transport::Ssh { .. }, None, Some(_)) => (Transport::Https, format!("/{path}")),
-            _ => return Address::Network(endpoint),
+            _ => None,
         };
-        Address::Network(Endpoint { transport, path, ..endpoint })
+        Access { route: route.unwrap_or_else(|| address.clone()), address, ssh_key, account }
     }
 
-    /// The `Authorization` value for this host, if the token is meant for it.
-    pub(crate) fn authorization(&self, endpoint: &Endpoint) -> Option<SecretString> {
-        let token = self.token.as_ref().filter(|_| endpoint.authority() == self.token_host)?;
-        let pair = BASE64_STANDARD.encode(format!("x-access-token:{}", token.expose_secret()));
-        Some(format!("Basic {pair}").into())
-    }
-
-    /// Takes the token out of what a server said, in case it quotes the request.
-    pub(crate) fn redact(&self, text: &str) -> String {
-        let Some(token) = self.token.as_ref().map(ExposeSecret::expose_secret) else {
-            return text.to_owned();
+    fn account(
+        &self,
+        credential: &Arc<Credential>,
+        address: &Address,
+        endpoint: &Endpoint,
+    ) -> Option<Account> {
+        let (Scope::Repositories(patterns), Some(_)) = (&credential.scope, &credential.login) else {
+            return None;
         };
-        text.replace(&BASE64_STANDARD.encode(format!("x-access-token:{token}")), "[token]")
-            .replace(token, "[token]")
-    }
-
-    /// ssh reads keys only from files.
-    pub(crate) fn write_ssh_files(&self, folder: &Path) -> io::Result<()> {
-        fs::write(
-            folder.join(KNOWN_HOSTS_FILE),
-            format!("{GITHUB_HOST_KEY}\n{}", as_lines(&self.known_hosts)),
-        )?;
-        let Some(key) = &self.ssh_key else { return Ok(()) };
-        let mut file =
-            OpenOptions::new().write(true).create_new(true).mode(0o600).open(folder.join(KEY_FILE))?;
-        file.write_all(as_lines(key.expose_secret()).as_bytes())
+        // Another port may be another service, so it must have been named.
+        let is_own_origin =
+            !endpoint.is_ssh() && (endpoint.port.is_none() || patterns.closest(address)?.names_port);
+        let web = match &credential.web {
+            Some(web) => web.clone(),
+            None if is_own_origin => origin(endpoint)?,
+            None => Url::parse(&format!("https://{}", endpoint.host)).ok()?,
+        };
+        let path = endpoint.path.trim_start_matches('/');
+        let below_web = Some(path).filter(|_| !endpoint.is_ssh()).and_then(|path| {
+            path.strip_prefix(web.path().trim_matches('/')).and_then(|rest| rest.strip_prefix('/'))
+        });
+        let repository = below_web.unwrap_or(path);
+        let repository = repository.strip_suffix(".git").unwrap_or(repository).to_owned();
+        Some(Account { credential: credential.clone(), client: self.client.clone(), web, repository })
     }
 }
 
-/// ssh wants plain line ends and a final one. Values from `.env` may have CRLF, or `\n` as two characters.
-fn as_lines(text: &str) -> String {
-    let text = text.replace("\\r", "").replace("\\n", "\n");
-    text.trim().lines().flat_map(|line| [line.trim(), "\n"]).collect()
+impl Access {
+    /// The account that git signs in with, if the route leads to its origin.
+    pub fn git_account(&self) -> Option<&Account> {
+        let Address::Network(endpoint) = &self.route else { return None };
+        self.account
+            .as_ref()
+            .filter(|account| origin(endpoint).is_some_and(|url| url.origin() == account.web.origin()))
+    }
+
+    /// The lines that would give this remote a credential. `kind` is `TOKEN` or `SSH_KEY`.
+    pub fn lines_to_add(&self, kind: &str) -> String {
+        match &self.address {
+            Address::Network(endpoint) if endpoint.host == "github.com" => {
+                format!("An admin can add GITHUB_{kind}=... to .env.")
+            }
+            address => format!(
+                "An admin can add PANTHEON_GIT_WORK_REPOS={} and PANTHEON_GIT_WORK_{kind}=... to .env.",
+                pattern_for(address)
+            ),
+        }
+    }
+}
+
+impl Account {
+    pub fn setting(&self) -> String {
+        let kind = if matches!(self.credential.login, Some(Login::App(_))) { "APP_KEY" } else { "TOKEN" };
+        format!("{}_{kind}", self.credential.prefix)
+    }
+
+    /// The user name and the token for this repository.
+    pub async fn sign_in(&self) -> Result<(&str, SecretString), Failure> {
+        match self.login()? {
+            Login::Token { user, token } => Ok((user, token.clone())),
+            Login::App(app) => {
+                Ok(("x-access-token", app.token(&self.client, &self.web, &self.repository).await?))
+            }
+        }
+    }
+
+    pub async fn forge(&self) -> Result<Forge, Failure> {
+        let kind =
+            if matches!(self.login()?, Login::App(_)) { Some(Kind::GitHub) } else { self.credential.forge };
+        Forge::locate(self.client.clone(), self.web.clone(), kind).await
+    }
+
+    /// Whom the forge takes the engine for.
+    pub async fn identify(&self, forge: &Forge) -> Result<String, Failure> {
+        match self.login()? {
+            Login::Token { token, .. } => forge.identify(token).await,
+            Login::App(app) => app.identify(&self.client, &self.web).await,
+        }
+    }
+
+    fn login(&self) -> Result<&Login, Failure> {
+        self.credential
+            .login
+            .as_ref()
+            .ok_or_else(|| Failure::new(ErrorCode::Internal, "An account has no login."))
+    }
+
+    fn git_address(&self, endpoint: &Endpoint) -> Option<Address> {
+        format!("{}/{}", self.web.as_str().trim_end_matches('/'), endpoint.path.trim_start_matches('/'))
+            .parse()
+            .ok()
+    }
+}
+
+fn origin(endpoint: &Endpoint) -> Option<Url> {
+    let scheme = match endpoint.transport {
+        Transport::Https => "https",
+        Transport::Http => "http",
+        Transport::Ssh { .. } => return None,
+    };
+    Url::parse(&format!("{scheme}://{}", endpoint.authority())).ok()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn credentials(ssh_key: Option<&str>, token: Option<&str>) -> Credentials {
-        let (ssh_key, token) = (ssh_key.map(Into::into), token.map(Into::into));
-        Credentials { ssh_key, token, token_host: "github.com".into(), known_hosts: String::new() }
-    }
-
-    #[test]
-    fn the_form_follows_the_credential_that_there_is() {
-        let (https, ssh) = ("https://github.com/acme/app.git", "git@github.com:acme/app.git");
-        for (key, token, given, used) in [
-            (Some("key"), None, https, ssh),
-            (None, Some("token"), ssh, https),
-            (Some("key"), Some("token"), ssh, ssh),
-            (Some("key"), Some("token"), https, https),
-            (Some("key"), None, "https://git.test/app", "https://git.test/app"),
-        ] {
-            assert_eq!(credentials(key, token).reachable_form(given.parse().unwrap()).to_string(), used);
-        }
-    }
-
-    #[test]
-    fn the_token_goes_to_its_own_host_only() {
-        let is_sent = |url: &str| {
-            let Ok(Address::Network(endpoint)) = url.parse() else { panic!("{url}") };
-            credentials(None, Some("token")).authorization(&endpoint).is_some()
+    /// Each credential is `prefix`, `patterns`, and which of `key`, `token` and a web address it has.
+    fn resolve(credentials: &[(&str, &str, &str)], url: &str) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        let credential = |&(prefix, patterns, has): &(&str, &str, &str)| Credential {
+            prefix: prefix.to_owned(),
+            scope: if patterns.is_empty() {
+                Scope::AnySshHost
+            } else {
+                Scope::Repositories(patterns.parse().unwrap())
+            },
+            ssh_key: has.contains("key").then(|| SshKey::store(prefix, &"".into(), folder.path()).unwrap()),
+            login: has.contains("token").then(|| Login::Token { user: String::new(), token: "".into() }),
+            forge: None,
+            web: has.split(' ').find_map(|word| word.parse().ok()),
         };
-        assert!(is_sent("https://GitHub.com/a/b"));
-        assert!(!is_sent("https://github.com:8443/a/b") && !is_sent("https://github.com.other.test/a/b"));
+        let access = Credentials::new(credentials.iter().map(credential).collect(), reqwest::Client::new())
+            .access(url.parse().unwrap());
+        let used = match (&access.route, access.git_account()) {
+            (_, Some(account)) => format!("{} for {}", account.setting(), account.repository),
+            (Address::Network(endpoint), _) if endpoint.is_ssh() => {
+                access.ssh_key.map_or("nothing".into(), |key| key.setting().into())
+            }
+            _ => "nothing".to_owned(),
+        };
+        format!("{} with {used}", access.route)
     }
 
     #[test]
-    fn a_pasted_key_gets_its_line_ends_back() {
-        for pasted in ["A\nB\n", "A\nB", "A\r\nB\r\n", "A\\nB", "A\\r\\nB\\r\\n", "\n  A\n  B\n\n"] {
-            assert_eq!(as_lines(pasted), "A\nB\n");
+    fn the_closest_pattern_wins() {
+        let all = [("ANY", "", "key"), ("HOST", "a.test/*", "key token"), ("TEAM", "a.test/team/*", "token")];
+        assert_eq!(
+            resolve(&all, "https://a.test/team/app.git"),
+            "https://a.test/team/app.git with TEAM_TOKEN for team/app"
+        );
+        assert_eq!(
+            resolve(&all, "https://a.test/other/app"),
+            "https://a.test/other/app with HOST_TOKEN for other/app"
+        );
+        assert_eq!(resolve(&all, "git@a.test:other/app"), "git@a.test:other/app with HOST");
+        assert_eq!(resolve(&all, "git@b.test:app"), "git@b.test:app with ANY");
+        assert_eq!(resolve(&all, "https://b.test/app"), "https://b.test/app with nothing");
+    }
+
+    #[test]
+    fn the_route_follows_the_credential_that_there_is() {
+        assert_eq!(
+            resolve(&[("A", "a.test/*", "key")], "https://a.test/x/y.git"),
+            "git@a.test:x/y.git with A"
+        );
+        assert_eq!(
+            resolve(&[("A", "a.test/*", "token")], "git@a.test:x/y.git"),
+            "https://a.test/x/y.git with A_TOKEN for x/y"
+        );
+        let below = [("A", "a.test/*", "token https://a.test:3000/git/")];
+        for url in ["ssh://git@a.test:2222/x/y", "https://a.test:3000/git/x/y"] {
+            assert_eq!(resolve(&below, url), "https://a.test:3000/git/x/y with A_TOKEN for x/y");
         }
+    }
+
+    #[test]
+    fn a_token_goes_to_one_origin_only() {
+        for (patterns, has, url) in [
+            ("a.test/*", "token", "https://a.test:8443/x/y"),
+            ("a.test/*", "token", "http://a.test/x/y"),
+            ("a.test/*", "token", "https://a.test.other.test/x/y"),
+            ("*.test/*", "token https://a.test", "https://b.test/x/y"),
+        ] {
+            assert_eq!(resolve(&[("A", patterns, has)], url), format!("{url} with nothing"));
+        }
+        assert!(
+            resolve(&[("A", "a.test:8443/*", "token")], "https://a.test:8443/x/y")
+                .ends_with("A_TOKEN for x/y")
+        );
     }
 }

@@ -1,20 +1,24 @@
 //! Runs the git program with nothing of this machine's configuration, and explains its failures.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use pantheon_process::Output;
 use pantheon_protocol::{ErrorCode, Failure};
 use secrecy::ExposeSecret;
 use tokio::process::Command;
 
-use crate::address::{Address, Endpoint, Transport};
-use crate::credentials::{Credentials, KEY_FILE, KNOWN_HOSTS_FILE};
+use crate::address::Address;
+use crate::credentials::Access;
+use crate::{KnownHosts, SshHost};
 
 /// For commands that move no objects.
 pub(crate) const QUERY_TIMEOUT: Duration = Duration::from_secs(60);
-pub(crate) const TRANSFER_TIMEOUT: Duration = Duration::from_secs(600);
+/// A transfer that stalls ends much sooner, by git's and ssh's own limits.
+pub(crate) const TRANSFER_TIMEOUT: Duration = Duration::from_secs(3600);
 const QUOTED_CHARS: usize = 1500;
 
 /// A file, because only that reaches the other end of a `file://` remote, which another user may own.
@@ -22,7 +26,7 @@ const GLOBAL_CONFIG: &str = "[safe]\ndirectory = *\n";
 
 const CONFIG: &[&str] = &[
     "core.hooksPath=/dev/null",
-    // A job's commit has no ref in the mirror, and must not be collected.
+    // Collection would go on in the background, and remove objects that a kept commit builds on.
     "gc.auto=0",
     "maintenance.auto=false",
     "init.defaultBranch=main",
@@ -32,63 +36,56 @@ const CONFIG: &[&str] = &[
     "http.lowSpeedTime=60",
 ];
 
+/// git gives this to a shell, so the paths in it come from variables.
+const SSH_COMMAND: &str = "ssh -F none -i \"$KEY_FILE\" -o IdentitiesOnly=yes -o BatchMode=yes \
+    -o StrictHostKeyChecking=yes -o \"UserKnownHostsFile='$HOME/known_hosts' '$TRUSTED_HOSTS_FILE'\" \
+    -o GlobalKnownHostsFile=/dev/null -o UpdateHostKeys=no -o ConnectTimeout=15 -o ServerAliveInterval=20";
+
 pub(crate) struct Git {
-    credentials: Credentials,
+    trusted_hosts: PathBuf,
     variables: Vec<(String, String)>,
     home: PathBuf,
 }
 
 impl Git {
-    pub fn new(credentials: Credentials, variables: Vec<(String, String)>, home: &Path) -> io::Result<Self> {
-        credentials.write_ssh_files(home)?;
+    pub fn new(known_hosts: KnownHosts, variables: Vec<(String, String)>, home: &Path) -> io::Result<Self> {
+        std::fs::write(home.join("known_hosts"), known_hosts.fixed_lines())?;
         std::fs::write(home.join(".gitconfig"), GLOBAL_CONFIG)?;
-        Ok(Self { credentials, variables, home: home.to_owned() })
-    }
-
-    pub fn credentials(&self) -> &Credentials {
-        &self.credentials
+        Ok(Self { trusted_hosts: known_hosts.file, variables, home: home.to_owned() })
     }
 
     pub async fn version(&self) -> Result<String, Failure> {
         let output = pantheon_process::run(self.command(&self.home).arg("--version"), QUERY_TIMEOUT).await;
-        Ok(output.map_err(cannot_run)?.stdout.trim().to_owned())
+        Ok(output.map_err(cannot_run)?.text().trim().to_owned())
     }
 
     /// Runs git in `folder`, with the credentials for one remote. A failing exit is left to the caller.
     pub async fn run(
         &self,
-        remote: &Address,
+        access: &Access,
         folder: &Path,
         args: &[&str],
         limit: Duration,
     ) -> Result<Output, Failure> {
-        let mut command = self.command(folder);
+        let (mut command, remote) = (self.command(folder), &access.route);
         command.env("GIT_ALLOW_PROTOCOL", remote.protocol()).args(args);
-        match remote {
-            // Given a path that is not there, git would try others that were not checked.
-            Address::Local(path) if !path.is_dir() => {
-                return Err(Failure::new(
-                    ErrorCode::RemoteFailed,
-                    format!("The engine finds no repository at {remote}."),
-                )
-                .hint("A file:// remote must be on the engine's own file system."));
-            }
-            Address::Local(_) => {}
-            Address::Network(endpoint) => self.authenticate(&mut command, endpoint)?,
-        }
+        let secrets = self.authenticate(&mut command, access).await?;
         let mut output =
             pantheon_process::run(&mut command, limit).await.map_err(|error| match error.kind() {
                 io::ErrorKind::TimedOut => {
-                    Failure::new(ErrorCode::RemoteFailed, format!("The remote {remote} gave {error}."))
-                        .hint("Try again later.")
+                    failed(format!("The remote {remote} gave {error}.")).hint("Try again later.")
                 }
                 _ => cannot_run(error),
             })?;
-        output.stderr = self.credentials.redact(&output.stderr);
+        // A server may quote the request.
+        for secret in secrets {
+            output.stderr = output.stderr.replace(&secret, "[token]");
+        }
         Ok(output)
     }
 
-    fn command(&self, folder: &Path) -> Command {
+    /// git for local work, without credentials.
+    pub fn command(&self, folder: &Path) -> Command {
         let mut command = pantheon_process::command("git", folder);
         command
             .envs(self.variables.iter().map(|(name, value)| (name, value)))
@@ -102,65 +99,132 @@ impl Git {
         command
     }
 
-    fn authenticate(&self, command: &mut Command, endpoint: &Endpoint) -> Result<(), Failure> {
-        if !matches!(endpoint.transport, Transport::Ssh { .. }) {
-            // In the environment: arguments are visible to every user of the machine.
-            if let Some(authorization) = self.credentials.authorization(endpoint) {
+    /// Returns the secrets that the command was given.
+    async fn authenticate(&self, command: &mut Command, access: &Access) -> Result<Vec<String>, Failure> {
+        match (&access.route, access.git_account()) {
+            // Given a path that is not there, git would try others that were not checked.
+            (Address::Local(path), _) if !path.is_dir() => {
+                Err(failed(format!("The engine finds no repository at {}.", access.route))
+                    .hint("A file:// remote must be on the engine's own file system."))
+            }
+            (Address::Network(endpoint), _) if endpoint.is_ssh() => {
+                let no_key = || {
+                    failed(format!("The engine has no SSH key for {}.", access.route))
+                        .hint(access.lines_to_add("SSH_KEY"))
+                };
+                let key = access.ssh_key.as_ref().ok_or_else(no_key)?.file()?;
+                command
+                    .env("GIT_SSH_COMMAND", SSH_COMMAND)
+                    .env("KEY_FILE", key)
+                    .env("TRUSTED_HOSTS_FILE", &self.trusted_hosts);
+                Ok(Vec::new())
+            }
+            (_, Some(account)) => {
+                let (user, token) = account.sign_in().await?;
+                let pair = BASE64_STANDARD.encode(format!("{user}:{}", token.expose_secret()));
+                // In the environment: arguments are visible to every user of the machine.
                 command
                     .env("GIT_CONFIG_COUNT", "1")
                     .env("GIT_CONFIG_KEY_0", "http.extraHeader")
-                    .env("GIT_CONFIG_VALUE_0", format!("Authorization: {}", authorization.expose_secret()));
+                    .env("GIT_CONFIG_VALUE_0", format!("Authorization: Basic {pair}"));
+                Ok(vec![pair, token.expose_secret().to_owned()])
             }
-            return Ok(());
+            (_, None) => Ok(Vec::new()),
         }
-        if self.credentials.ssh_key.is_none() {
-            return Err(Failure::new(
-                ErrorCode::RemoteFailed,
-                format!("The engine has no SSH key for {}.", endpoint.host),
-            )
-            .hint("An admin can set GITHUB_SSH_KEY in .env."));
-        }
-        command.env(
-            "GIT_SSH_COMMAND",
-            format!(
-                "ssh -F none -i \"$HOME/{KEY_FILE}\" -o IdentitiesOnly=yes -o BatchMode=yes \
-                 -o StrictHostKeyChecking=yes -o \"UserKnownHostsFile='$HOME/{KNOWN_HOSTS_FILE}'\" \
-                 -o GlobalKnownHostsFile=/dev/null -o UpdateHostKeys=no -o ConnectTimeout=15 -o ServerAliveInterval=20"
-            ),
-        );
-        Ok(())
     }
 }
 
-/// Why git could not talk to a remote, with the setting that would mend it.
-pub(crate) fn explain(remote: &Address, stderr: &str) -> Failure {
-    let failure = |detail| Failure::new(ErrorCode::RemoteFailed, detail);
-    let in_its_words = || failure(format!("git failed for {remote}: {}", words(stderr)));
-    let Address::Network(endpoint @ Endpoint { host, .. }) = remote else { return in_its_words() };
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| stderr.contains(phrase));
-    let scan = format!("`ssh-keyscan -p {} {host}`", endpoint.port.unwrap_or(22));
+/// One of OpenSSH's helpers, from the system's usual places.
+pub(crate) fn ssh_tool(name: &str) -> Command {
+    let mut command = pantheon_process::command(name, Path::new("/"));
+    command.env("PATH", "/usr/local/bin:/usr/bin:/bin");
+    command
+}
 
-    if says(&["REMOTE HOST IDENTIFICATION HAS CHANGED"]) {
-        failure(format!(
-            "The SSH host key of {host} is not the one that the engine knows, so it did not connect."
-        ))
-        .hint(format!(
-            "If the host's owner confirms a new key, put the output of {scan} in PANTHEON_KNOWN_HOSTS."
-        ))
-    } else if says(&["Host key verification failed"]) {
-        failure(format!("The engine does not know the SSH host key of {host}, so it did not connect.")).hint(
-            format!("An admin can check the output of {scan} and put it in PANTHEON_KNOWN_HOSTS in .env."),
-        )
-    } else if says(&["Permission denied ("]) {
-        failure(format!("{host} did not accept the engine's SSH key."))
-            .hint("GITHUB_SSH_KEY must be a private key with no passphrase, whose public half may write to the repository.")
-    } else if says(&["could not read Username", "Authentication failed", "returned error: 403"]) {
-        failure(format!("{remote} wants a login, or did not accept the engine's: {}", words(stderr))).hint(format!(
-            "GITHUB_TOKEN must be a token that may write to the repository. It is sent only if PANTHEON_GITHUB_HOST is {}.",
-            endpoint.authority()
-        ))
-    } else {
-        in_its_words().hint("Check the remote's URL, and that the engine can reach it.")
+/// What `git push --porcelain` says of each ref: done, or the reason why not.
+pub(crate) fn verdicts(stdout: &[u8]) -> HashMap<&str, Result<(), &str>> {
+    fn parse(line: &[u8]) -> Option<(&str, Result<(), &str>)> {
+        let [flag, refspec, summary] =
+            str::from_utf8(line).ok()?.splitn(3, '\t').collect::<Vec<_>>().try_into().ok()?;
+        let reason =
+            summary.split_once('(').and_then(|(_, reason)| reason.strip_suffix(')')).unwrap_or(summary);
+        Some((refspec.split_once(':')?.1, if flag == "!" { Err(reason) } else { Ok(()) }))
+    }
+    stdout.split(|byte| *byte == b'\n').filter_map(parse).collect()
+}
+
+/// The failures that have a remedy of their own.
+pub(crate) enum Trouble {
+    ChangedHostKey,
+    UnknownHostKey,
+    KeyRefused,
+    LoginRefused,
+    Certificate,
+    Unreachable,
+    Other,
+}
+
+impl Trouble {
+    pub fn of(stderr: &str) -> Self {
+        let signs: [(&[&str], Self); 6] = [
+            (&["REMOTE HOST IDENTIFICATION HAS CHANGED"], Self::ChangedHostKey),
+            (&["Host key verification failed"], Self::UnknownHostKey),
+            (&["Permission denied ("], Self::KeyRefused),
+            (
+                &["could not read Username", "Authentication failed", "returned error: 403"],
+                Self::LoginRefused,
+            ),
+            (&["certificate"], Self::Certificate),
+            (
+                &[
+                    "ssh: ",
+                    "kex_exchange",
+                    "Connection closed",
+                    "Could not resolve",
+                    "Failed to connect",
+                    "CONNECT",
+                ],
+                Self::Unreachable,
+            ),
+        ];
+        let found =
+            signs.into_iter().find(|(phrases, _)| phrases.iter().any(|phrase| stderr.contains(phrase)));
+        found.map_or(Self::Other, |(_, trouble)| trouble)
+    }
+}
+
+/// Why git could not talk to a remote, with the setting or the command that would mend it.
+pub(crate) async fn explain(access: &Access, stderr: &str) -> Failure {
+    let remote = &access.route;
+    let in_its_words = failed(format!("git failed for {remote}: {}", words(stderr)));
+    let Address::Network(endpoint) = remote else { return in_its_words };
+    let host = SshHost::of(endpoint);
+    match Trouble::of(stderr) {
+        Trouble::ChangedHostKey => {
+            // No command to paste here: a changed key is what an interception looks like.
+            failed(format!("The SSH host key of {host} is not the one that the engine knows, so it did not connect."))
+                .hint(format!("Ask the host's owner why. If they confirm a new key, an admin can run `pantheon-engine host trust {host}`."))
+        }
+        Trouble::UnknownHostKey => match host.scan().await.as_deref() {
+            Ok([key, ..]) => failed(format!("The engine does not know the SSH host {host}, whose key is {}.", key.fingerprint())).hint(format!(
+                "If the host's owner confirms that, an admin can run `pantheon-engine host trust {host} --fingerprint {}`.",
+                key.fingerprint()
+            )),
+            _ => in_its_words.hint(format!("An admin can run `pantheon-engine host trust {host}`.")),
+        },
+        Trouble::KeyRefused => failed(format!("{host} did not accept the engine's SSH key.")).hint(format!(
+            "Add the public half of {} to an account or a repository there, with the right to write.",
+            access.ssh_key.as_ref().map_or("the key", |key| key.setting())
+        )),
+        Trouble::LoginRefused => match access.git_account() {
+            Some(account) => failed(format!("{remote} did not accept the engine's login: {}", words(stderr)))
+                .hint(format!("{} in .env must be valid, and may need the right to write to the repository.", account.setting())),
+            None => failed(format!("{remote} wants a login, and the engine has none for it.")).hint(access.lines_to_add("TOKEN")),
+        },
+        Trouble::Certificate => in_its_words.hint("If your company has its own certificate authority, set PANTHEON_EXTRA_CA in .env."),
+        Trouble::Unreachable if endpoint.is_ssh() => in_its_words.hint("Check the host and the port. SSH does not go through a proxy; a token does."),
+        Trouble::Unreachable => in_its_words.hint("Check the remote's URL. If the engine needs a proxy, set PANTHEON_PROXY in .env."),
+        Trouble::Other => in_its_words.hint("Check the remote's URL, and that the engine's credential may see the repository."),
     }
 }
 
@@ -177,6 +241,10 @@ pub(crate) fn words(stderr: &str) -> String {
     let lines: Vec<_> =
         lines.filter(|line| !line.is_empty() && !NOISE.iter().any(|noise| line.starts_with(noise))).collect();
     lines.join(" ").chars().filter(|character| !character.is_control()).take(QUOTED_CHARS).collect()
+}
+
+fn failed(detail: String) -> Failure {
+    Failure::new(ErrorCode::RemoteFailed, detail)
 }
 
 fn cannot_run(error: io::Error) -> Failure {

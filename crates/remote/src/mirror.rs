@@ -3,15 +3,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use git2::{Oid, Repository};
-use pantheon_protocol::{ErrorCode, Failure};
+use pantheon_forge::Draft;
+use pantheon_protocol::{ErrorCode, Failure, PullRequest};
 use tokio::sync::{Mutex, MutexGuard};
+use walkdir::WalkDir;
 
+use crate::credentials::{Access, Account};
 use crate::git::{self, Git, QUERY_TIMEOUT, TRANSFER_TIMEOUT};
 use crate::{Address, BranchName, short_hash};
 
 /// An allowed remote, and the bare repository that caches its objects.
+///
+/// The repository holds only what the remote gave, since every user of that remote can read it.
 pub struct Mirror {
-    address: Address,
+    access: Access,
     folder: PathBuf,
     git: Arc<Git>,
     creating: std::sync::Mutex<()>,
@@ -44,9 +49,9 @@ pub enum PushError {
 }
 
 impl Mirror {
-    pub(crate) fn new(address: Address, folder: PathBuf, git: Arc<Git>) -> Self {
+    pub(crate) fn new(access: Access, folder: PathBuf, git: Arc<Git>) -> Self {
         Self {
-            address,
+            access,
             folder,
             git,
             creating: <_>::default(),
@@ -56,7 +61,15 @@ impl Mirror {
     }
 
     pub fn address(&self) -> &Address {
-        &self.address
+        &self.access.address
+    }
+
+    pub(crate) fn access(&self) -> &Access {
+        &self.access
+    }
+
+    pub(crate) fn git(&self) -> &Git {
+        &self.git
     }
 
     /// The bare repository, which is made if the cache has lost it.
@@ -69,9 +82,9 @@ impl Mirror {
     }
 
     pub async fn branches(&self) -> Result<Branches, Failure> {
-        let url = self.address.to_string();
+        let url = self.access.route.to_string();
         let listing =
-            self.git(&["ls-remote", "--symref", "--", &url, "HEAD", "refs/heads/*"], QUERY_TIMEOUT).await?;
+            self.run(&["ls-remote", "--symref", "--", &url, "HEAD", "refs/heads/*"], QUERY_TIMEOUT).await?;
         let branch =
             |reference: &str| reference.starts_with("refs/heads/").then(|| reference.parse().ok()).flatten();
         let mut branches = Branches { head: None, tips: Vec::new() };
@@ -92,7 +105,7 @@ impl Mirror {
             (None, []) => self.unborn_head().await,
             (None, _) => Err(Failure::new(
                 ErrorCode::BranchNotFound,
-                format!("{} has no default branch.", self.address),
+                format!("{} has no default branch.", self.address()),
             )
             .hint("Name the branch to work on.")),
         }
@@ -102,28 +115,51 @@ impl Mirror {
     pub async fn fetch(&self, branches: &Branches, branch: &BranchName) -> Result<Option<Oid>, Failure> {
         let Some(advertised) = branches.tip(branch) else { return Ok(None) };
         let folder = self.repository()?;
-        let _alone = self.fetching.lock().await;
         // Hashed, so that a branch `a` that is long gone does not block `a/b`.
         let cached = format!("refs/mirror/{}", short_hash(&branch.reference()));
         let cached_tip = || Repository::open_bare(folder)?.refname_to_id(&cached);
-        if cached_tip().is_ok_and(|tip| tip == advertised) {
-            return Ok(Some(advertised));
+        if !cached_tip().is_ok_and(|tip| tip == advertised) {
+            self.fetch_refspecs(&[format!("+{}:{cached}", branch.reference())]).await?;
         }
-        // A fetch that was killed may have left its lock.
-        let _usually_absent = std::fs::remove_file(folder.join(format!("{cached}.lock")));
-        let (url, refspec) = (self.address.to_string(), format!("+{}:{cached}", branch.reference()));
-        let fetch = [
+        cached_tip().map(Some).map_err(Failure::internal)
+    }
+
+    /// Gives the mirror the remote's branches, tags and HEAD.
+    pub(crate) async fn synchronize(&self) -> Result<(), Failure> {
+        let branches = self.branches().await?;
+        self.fetch_refs(&["refs/heads/*".to_owned(), "refs/tags/*".to_owned()]).await?;
+        let head = match self.default_branch(&branches).await {
+            Ok(branch) => branch.reference(),
+            Err(_) => "refs/heads/none".to_owned(),
+        };
+        let _alone = self.fetching.lock().await;
+        Repository::open_bare(&self.folder)
+            .and_then(|repository| repository.reference_symbolic("HEAD", &head, true, "").map(drop))
+            .map_err(Failure::internal)
+    }
+
+    /// Makes the refs that match these patterns the same as the remote's.
+    pub(crate) async fn fetch_refs(&self, patterns: &[String]) -> Result<(), Failure> {
+        self.fetch_refspecs(
+            &patterns.iter().map(|pattern| format!("+{pattern}:{pattern}")).collect::<Vec<_>>(),
+        )
+        .await
+    }
+
+    async fn fetch_refspecs(&self, refspecs: &[String]) -> Result<(), Failure> {
+        let _alone = self.fetching.lock().await;
+        remove_stale_locks(&self.folder);
+        let url = self.access.route.to_string();
+        let mut fetch = vec![
             "fetch",
             "--quiet",
+            "--prune",
             "--no-tags",
             "--no-recurse-submodules",
             "--no-write-fetch-head",
-            "--",
-            &url,
-            &refspec,
         ];
-        self.git(&fetch, TRANSFER_TIMEOUT).await?;
-        cached_tip().map(Some).map_err(Failure::internal)
+        fetch.extend(["--", &url].into_iter().chain(refspecs.iter().map(String::as_str)));
+        self.run(&fetch, TRANSFER_TIMEOUT).await.map(drop)
     }
 
     /// Held from a job's first push to its last, so that this engine's jobs do not keep overtaking each other.
@@ -132,9 +168,10 @@ impl Mirror {
     }
 
     /// Moves a branch to `commit`, but only from `expected`, which must be the commit's parent. With `None`,
-    /// it creates the branch.
+    /// it creates the branch. `from` is a repository that has the commit.
     pub async fn push(
         &self,
+        from: &Path,
         commit: Oid,
         branch: &BranchName,
         expected: Option<Oid>,
@@ -145,32 +182,46 @@ impl Mirror {
             "--force-with-lease={reference}:{}",
             expected.map(|id| id.to_string()).unwrap_or_default()
         );
-        let (url, refspec) = (self.address.to_string(), format!("{commit}:{reference}"));
+        let (url, refspec) = (self.access.route.to_string(), format!("{commit}:{reference}"));
         let push = ["push", "--porcelain", &lease, "--", &url, &refspec];
-        let output = self
-            .git
-            .run(&self.address, &self.folder, &push, TRANSFER_TIMEOUT)
-            .await
-            .map_err(PushError::Failed)?;
-        if output.status.success() {
-            return Ok(());
+        let output =
+            self.git.run(&self.access, from, &push, TRANSFER_TIMEOUT).await.map_err(PushError::Failed)?;
+        match git::verdicts(&output.stdout).get(reference.as_str()) {
+            Some(Ok(())) => Ok(()),
+            Some(Err(reason)) => {
+                Err(PushError::Refused(git::words(&format!("{}\n({reason})", output.stderr))))
+            }
+            None => Err(PushError::Failed(git::explain(&self.access, &output.stderr).await)),
         }
-        match output
-            .stdout
-            .lines()
-            .find(|line| line.starts_with("!\t"))
-            .and_then(|line| line.rsplit('\t').next())
-        {
-            Some(verdict) => Err(PushError::Refused(git::words(&format!("{}\n{verdict}", output.stderr)))),
-            None => Err(PushError::Failed(git::explain(&self.address, &output.stderr))),
-        }
+    }
+
+    /// Fails if it is already plain that no pull request could be opened. It changes nothing.
+    pub async fn check_pull_requests(&self) -> Result<(), Failure> {
+        let account = self.forge_account()?;
+        account.forge().await?.check(&account.sign_in().await?.1, &account.repository).await
+    }
+
+    /// Opens a pull request, or returns the one that is open for these branches.
+    pub async fn open_pull_request(&self, draft: &Draft<'_>) -> Result<PullRequest, Failure> {
+        let account = self.forge_account()?;
+        account.forge().await?.open(&account.sign_in().await?.1, &account.repository, draft).await
+    }
+
+    fn forge_account(&self) -> Result<&Account, Failure> {
+        let failure = |detail| Failure::new(ErrorCode::PullRequestFailed, detail);
+        self.access.account.as_ref().ok_or_else(|| match self.address() {
+            local @ Address::Local(_) => failure(format!("{local} is a folder, which has no pull requests."))
+                .hint("Ask for a new branch instead."),
+            remote => failure(format!("A pull request needs a token for {remote}, and the engine has none."))
+                .hint(self.access.lines_to_add("TOKEN")),
+        })
     }
 
     /// Only a clone is told which branch an empty repository's HEAD names.
     async fn unborn_head(&self) -> Result<BranchName, Failure> {
         let clone = tempfile::tempdir_in(self.repository()?).map_err(Failure::internal)?;
-        let (url, path) = (self.address.to_string(), clone.path().to_string_lossy());
-        self.git(&["clone", "--quiet", "--bare", "--single-branch", "--", &url, &path], QUERY_TIMEOUT)
+        let (url, path) = (self.access.route.to_string(), clone.path().to_string_lossy());
+        self.run(&["clone", "--quiet", "--bare", "--single-branch", "--", &url, &path], QUERY_TIMEOUT)
             .await?;
         let head = std::fs::read_to_string(clone.path().join("HEAD")).map_err(Failure::internal)?;
         head.trim().trim_start_matches("ref: ").parse()
@@ -180,18 +231,30 @@ impl Mirror {
         hex.parse().map_err(|_| {
             let detail = format!(
                 "{} does not use SHA-1 object ids, the only kind that Pantheon supports.",
-                self.address
+                self.address()
             );
             Failure::new(ErrorCode::RemoteFailed, detail)
         })
     }
 
-    async fn git(&self, args: &[&str], limit: Duration) -> Result<String, Failure> {
-        let output = self.git.run(&self.address, self.repository()?, args, limit).await?;
+    async fn run(&self, args: &[&str], limit: Duration) -> Result<String, Failure> {
+        let output = self.git.run(&self.access, self.repository()?, args, limit).await?;
         if output.status.success() {
-            Ok(output.stdout)
+            Ok(output.text())
         } else {
-            Err(git::explain(&self.address, &output.stderr))
+            Err(git::explain(&self.access, &output.stderr).await)
         }
+    }
+}
+
+/// A fetch that was killed may have left its locks. No other can be running.
+fn remove_stale_locks(repository: &Path) {
+    let files = WalkDir::new(repository)
+        .into_iter()
+        .filter_entry(|entry| entry.depth() != 1 || entry.file_name() != "objects");
+    for lock in
+        files.flatten().filter(|entry| entry.path().extension().is_some_and(|extension| extension == "lock"))
+    {
+        let _the_fetch_will_say = std::fs::remove_file(lock.path());
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! | Path | |
 //! |---|---|
-//! | `pantheon.db`, `signing-key`, `auth/` | State: back these up |
+//! | `pantheon.db`, `signing-key`, `known_hosts`, `auth/` | State: back these up |
 //! | `engine-id` | This engine's name on leases |
 //! | `cache/` | Mirrors and unpacked uploads, rebuilt when missing |
 //! | `scratch/` | Checkouts and slots, emptied at each start |
@@ -13,6 +13,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use pantheon_remote::KnownHosts;
 use pantheon_store::Store;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -45,6 +46,10 @@ impl DataFolder {
 
     pub fn cache(&self, name: &str) -> PathBuf {
         self.root.join("cache").join(name)
+    }
+
+    pub fn known_hosts(&self, settings: &Settings) -> Result<KnownHosts> {
+        Ok(KnownHosts { from_settings: settings.known_hosts()?, file: self.root.join("known_hosts") })
     }
 
     pub async fn store(&self, settings: &Settings) -> Result<Store> {

@@ -3,6 +3,7 @@
 mod api;
 mod cli;
 mod data;
+mod ide;
 mod settings;
 mod tokens;
 
@@ -25,6 +26,12 @@ enum Command {
     /// Create and revoke users' tokens.
     #[command(subcommand)]
     Token(cli::token::Command),
+    /// Set and list users' names, emails and grants.
+    #[command(subcommand)]
+    User(cli::user::Command),
+    /// Manage the SSH hosts that the engine believes.
+    #[command(subcommand)]
+    Host(cli::host::Command),
     /// Store a model key, typed in or read from standard input. A running engine uses it at once.
     Login,
     /// Exit with 0 if the engine at PANTHEON_LISTEN answers.
@@ -38,6 +45,8 @@ async fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Serve => cli::serve::run().await,
         Command::Token(command) => cli::token::run(command).await,
+        Command::User(command) => cli::user::run(command).await,
+        Command::Host(command) => cli::host::run(command).await,
         Command::Login => cli::login::run(),
         Command::Health => cli::health::run().await,
         Command::Openapi => cli::print(&api::description()),

@@ -39,14 +39,7 @@ impl Tokens {
     }
 
     pub async fn create(&self, user: &str, admin: bool) -> Result<String> {
-        // The name goes into commit trailers and logs.
-        let is_allowed = |character: char| character.is_alphanumeric() || "._-@+".contains(character);
-        ensure!(
-            user.starts_with(char::is_alphanumeric)
-                && user.chars().all(is_allowed)
-                && user.len() <= LONGEST_USER_NAME,
-            "{user:?} cannot be a user's name. Use letters, digits and . _ - @ +, up to {LONGEST_USER_NAME} bytes."
-        );
+        check_user_name(user)?;
         let claims = Claims {
             iss: ISSUER.to_owned(),
             sub: user.to_owned(),
@@ -69,6 +62,18 @@ impl Tokens {
             TokenState::Unknown => Verdict::Invalid,
         })
     }
+}
+
+/// The name goes into commit trailers and logs.
+pub fn check_user_name(user: &str) -> Result<()> {
+    let is_allowed = |character: char| character.is_alphanumeric() || "._-@+".contains(character);
+    ensure!(
+        user.starts_with(char::is_alphanumeric)
+            && user.chars().all(is_allowed)
+            && user.len() <= LONGEST_USER_NAME,
+        "{user:?} cannot be a user's name. Use letters, digits and . _ - @ +, up to {LONGEST_USER_NAME} bytes."
+    );
+    Ok(())
 }
 
 pub fn unauthorized(detail: &str) -> Failure {

@@ -11,12 +11,15 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use git2::{Config, Index, Oid, Repository};
+use git2::{AttrCheckFlags, Config, Index, Oid, Repository};
 use pantheon_protocol::{ErrorCode, Failure};
 use walkdir::WalkDir;
 
 use crate::Error;
 use crate::tree::{Kind, Listing, is_git_folder};
+
+/// An agent has no tool that deletes, so it makes this a file's whole content.
+const DELETION: &[u8] = b"pantheon:delete";
 
 pub struct Checkout {
     folder: PathBuf,
@@ -75,10 +78,13 @@ impl Checkout {
         let mut ignored = Vec::new();
         for path in written {
             self.check_writable(&path)?;
-            if self.base.get(&path).is_none() && staging.is_path_ignored(&path)? {
+            let contents = fs::read(self.folder.join(&path))?;
+            if contents.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&contents).trim_ascii() == DELETION {
+                index.remove_path(&path)?;
+            } else if self.base.get(&path).is_none() && staging.is_path_ignored(&path)? {
                 ignored.push(path);
             } else {
-                self.stage(&staging, &mut index, &path)?;
+                self.stage(&staging, &mut index, &path, &contents)?;
             }
         }
         Ok(Capture { tree: index.write_tree_to(&staging)?, ignored })
@@ -114,16 +120,20 @@ impl Checkout {
         Err(refused(path, &format!("{} is {what}", withheld.display())))
     }
 
-    fn stage(&self, staging: &Repository, index: &mut Index, path: &Path) -> Result<(), Error> {
-        let file = self.folder.join(path);
-        let contents = fs::read(&file)?;
+    fn stage(
+        &self,
+        staging: &Repository,
+        index: &mut Index,
+        path: &Path,
+        contents: &[u8],
+    ) -> Result<(), Error> {
         let executable = match self.base.get(path) {
             Some(entry) if matches!(entry.kind, Kind::File | Kind::Executable) => {
                 let before = staging.find_blob(entry.id)?;
                 if before.content() == contents {
                     return Ok(());
                 }
-                if lost_its_encoding(before.content(), &contents) {
+                if lost_its_encoding(before.content(), contents) {
                     return Err(refused(
                         path,
                         "the file is not UTF-8, and the edit destroyed some of its characters",
@@ -135,7 +145,14 @@ impl Checkout {
             // `#![` begins a Rust attribute, not a script.
             _ => contents.starts_with(b"#!") && !contents.starts_with(b"#!["),
         };
-        fs::set_permissions(&file, Permissions::from_mode(if executable { 0o755 } else { 0o644 }))?;
+        fs::set_permissions(
+            self.folder.join(path),
+            Permissions::from_mode(if executable { 0o755 } else { 0o644 }),
+        )?;
+        // libgit2 runs no LFS filter, so the content would be committed where a pointer belongs.
+        if staging.get_attr(path, "filter", AttrCheckFlags::FILE_THEN_INDEX)? == Some("lfs") {
+            return Err(refused(path, "it is kept in Git LFS, which the engine does not use").into());
+        }
         Ok(index.add_path(path)?)
     }
 }
@@ -233,6 +250,16 @@ mod tests {
     }
 
     #[test]
+    fn a_file_that_holds_only_the_marker_is_deleted() {
+        let mention = "Write pantheon:delete to delete.";
+        check(
+            &[("old/a", FILE, "a"), ("b", FILE, "b")],
+            &[("old/a", "pantheon:delete\r\n"), ("never", "pantheon:delete"), ("b", mention)],
+            &[("b", FILE, mention)],
+        );
+    }
+
+    #[test]
     fn ignore_rules_and_attributes_apply_as_in_git() {
         let (ignore, attributes) =
             ((".gitignore", FILE, "*.log\nout/\n"), (".gitattributes", FILE, "*.txt text\n"));
@@ -261,11 +288,13 @@ mod tests {
         let fixture = Fixture::new();
         let base = fixture.tree(&[
             ("latin1.py", FILE, b"# caf\xE9".as_slice()),
+            (".gitattributes", FILE, b"*.psd filter=lfs -text"),
             ("outside", LINK, b"/etc"),
             ("vendor", SUBMODULE, b"any id"),
         ]);
         for (path, why) in [
             ("latin1.py", "not UTF-8"),
+            ("logo.psd", "Git LFS"),
             ("outside/a", "outside is a link"),
             ("vendor/a", "vendor is a submodule"),
             ("a/.git/config", "git keeps that name"),

@@ -3,18 +3,18 @@
 use git2::{Commit, Delta, Oid, Patch, Repository, Signature, Tree};
 use pantheon_protocol::{FileChange, FileStatus};
 
-/// Writes a commit with the engine as its committer. No ref changes.
+/// Writes a commit. No ref changes.
 pub fn create(
     repository: &Repository,
     tree: Oid,
     parent: Option<Oid>,
     author: &Signature<'_>,
+    committer: &Signature<'_>,
     message: &str,
 ) -> Result<Oid, git2::Error> {
-    let committer = Signature::now("Pantheon", "engine@pantheon.invalid")?;
     let parent = parent.map(|id| repository.find_commit(id)).transpose()?;
     let parents: Vec<_> = parent.iter().collect();
-    repository.commit(None, author, &committer, message, &repository.find_tree(tree)?, &parents)
+    repository.commit(None, author, committer, message, &repository.find_tree(tree)?, &parents)
 }
 
 #[derive(Debug, PartialEq)]
@@ -27,7 +27,12 @@ pub enum Rebased {
 }
 
 /// Makes the same change on top of another commit.
-pub fn rebase(repository: &Repository, commit: Oid, onto: Oid) -> Result<Rebased, git2::Error> {
+pub fn rebase(
+    repository: &Repository,
+    commit: Oid,
+    onto: Oid,
+    committer: &Signature<'_>,
+) -> Result<Rebased, git2::Error> {
     let (commit, theirs) = (repository.find_commit(commit)?, repository.find_commit(onto)?.tree()?);
     let mut merged =
         repository.merge_trees(&base_tree(repository, &commit)?, &theirs, &commit.tree()?, None)?;
@@ -45,7 +50,7 @@ pub fn rebase(repository: &Repository, commit: Oid, onto: Oid) -> Result<Rebased
         return Ok(Rebased::Redundant);
     }
     let message = String::from_utf8_lossy(commit.message_bytes());
-    Ok(Rebased::To(create(repository, tree, Some(onto), &commit.author(), &message)?))
+    Ok(Rebased::To(create(repository, tree, Some(onto), &commit.author(), committer, &message)?))
 }
 
 pub fn diffstat(repository: &Repository, commit: Oid) -> Result<Vec<FileChange>, git2::Error> {
@@ -94,7 +99,7 @@ mod tests {
         let fixture = Fixture::new();
         let base = fixture.commit(None, &[("a", FILE, "1\n2\n3\n4\n5\n")]);
         let version = |text| fixture.commit(Some(base), &[("a", FILE, text)]);
-        let onto = |text| rebase(&fixture.repository, version("ours\n2\n3\n4\n5\n"), version(text)).unwrap();
+        let onto = |text| fixture.rebase(version("ours\n2\n3\n4\n5\n"), version(text)).unwrap();
 
         let Rebased::To(merged) = onto("1\n2\n3\n4\ntheirs\n") else { panic!("it did not merge") };
         let expected = fixture.tree(&[("a", FILE, "ours\n2\n3\n4\ntheirs\n")]);
@@ -110,10 +115,7 @@ mod tests {
         let folder = fixture.commit(Some(base), &[("a", FILE, "a"), ("x/y", FILE, "y")]);
         let file = fixture.commit(Some(base), &[("a", FILE, "a"), ("x", FILE, "x")]);
         for (ours, theirs) in [(folder, file), (file, folder)] {
-            assert_eq!(
-                rebase(&fixture.repository, ours, theirs).unwrap(),
-                Rebased::Conflict(vec!["x".into()])
-            );
+            assert_eq!(fixture.rebase(ours, theirs).unwrap(), Rebased::Conflict(vec!["x".into()]));
         }
     }
 

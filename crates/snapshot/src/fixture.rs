@@ -44,7 +44,11 @@ impl Fixture {
 
     pub fn commit(&self, parent: Option<Oid>, files: &[(&str, u32, &str)]) -> Oid {
         let author = Signature::now("Test", "test@example.com").unwrap();
-        crate::commit::create(&self.repository, self.tree(files), parent, &author, "test\n").unwrap()
+        crate::commit::create(&self.repository, self.tree(files), parent, &author, &author, "test\n").unwrap()
+    }
+
+    pub fn rebase(&self, commit: Oid, onto: Oid) -> Result<crate::commit::Rebased, git2::Error> {
+        crate::commit::rebase(&self.repository, commit, onto, &Signature::now("Test", "test@example.com")?)
     }
 
     pub fn has_blob(&self, contents: &str) -> bool {

@@ -8,7 +8,19 @@ pub mod tree;
 #[cfg(test)]
 mod fixture;
 
+use std::path::Path;
+
+use git2::Repository;
 use pantheon_protocol::Failure;
+
+/// Makes a bare repository in an empty folder, which sees the objects of `below` and keeps new ones to itself.
+pub fn overlay(below: &Path, folder: &Path) -> Result<(), Error> {
+    Repository::init_bare(folder)?;
+    Ok(std::fs::write(
+        folder.join("objects/info/alternates"),
+        below.join("objects").as_os_str().as_encoded_bytes(),
+    )?)
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -32,6 +32,8 @@ pub struct StoredJob {
 
 pub struct JobQuery<'a> {
     pub kind: Option<CommandKind>,
+    /// Only finished jobs whose commit is still here, and on no remote.
+    pub kept: bool,
     /// A job id: list only older jobs.
     pub before: Option<&'a str>,
     pub limit: u32,
@@ -80,12 +82,15 @@ impl Store {
             "SELECT * FROM jobs
              WHERE owner = $1 AND ($2 = '' OR kind = $2)
                AND ($3 = '' OR (created_at, id) < (SELECT created_at, id FROM jobs WHERE id = $3 AND owner = $1))
+               AND ($5 = 0 OR (pushed = 0 AND kept_until > $6 AND finished_at IS NOT NULL))
              ORDER BY created_at DESC, id DESC LIMIT $4",
         )
         .bind(owner)
         .bind(query.kind.map(to_word).transpose()?.unwrap_or_default())
         .bind(query.before.unwrap_or_default())
         .bind(i64::from(query.limit) + 1)
+.bind(i64::from(query.kept))
+.bind(now())
         .fetch_all(&self.pool)
         .await?;
         let page = rows.iter().take(query.limit as usize);
@@ -112,6 +117,15 @@ impl Store {
         let select = sqlx::query_scalar("SELECT pack FROM job_packs WHERE job_id = $1");
         Ok(select.bind(job_id).fetch_optional(&self.pool).await?)
     }
+
+    /// Deletes the packs of finished jobs that are past their time. The jobs and their logs stay.
+    pub async fn delete_expired_packs(&self) -> Result<u64> {
+        let delete = sqlx::query(
+            "DELETE FROM job_packs
+             WHERE EXISTS (SELECT 1 FROM jobs WHERE id = job_id AND finished_at IS NOT NULL AND COALESCE(kept_until, 0) <= $1)",
+        );
+        Ok(delete.bind(now()).execute(&self.pool).await?.rows_affected())
+    }
 }
 
 pub(crate) fn read_job(row: &AnyRow) -> Result<StoredJob> {
@@ -124,7 +138,7 @@ pub(crate) fn read_job(row: &AnyRow) -> Result<StoredJob> {
         message: row.try_get("message")?,
         created_at: rfc3339(row.try_get("created_at")?),
         finished_at: row.try_get::<Option<i64>, _>("finished_at")?.map(rfc3339),
-        kept_until: None,
+        kept_until: row.try_get::<Option<i64>, _>("kept_until")?.filter(|until| *until > now()).map(rfc3339),
         repo_url: row.try_get("repo_url")?,
         outcome: serde_json::from_str(&row.try_get::<String, _>("outcome")?)?,
         error: optional_json(row, "error")?,

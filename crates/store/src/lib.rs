@@ -1,4 +1,4 @@
-//! The engine's database: tokens, jobs with their events, and packs.
+//! The engine's database: users, tokens, jobs with their events, and packs.
 //!
 //! Every statement is written to run on PostgreSQL as well as on SQLite.
 
@@ -6,6 +6,7 @@ mod jobs;
 mod projects;
 mod queue;
 mod tokens;
+mod users;
 
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ use tokio::sync::broadcast;
 pub use jobs::{Enqueued, JobQuery, NewJob, StoredJob};
 pub use queue::{Ending, Lease};
 pub use tokens::TokenState;
+pub use users::Profile;
 
 const MIGRATIONS: &[(&str, &str)] = &[("initial", include_str!("../migrations/sqlite/0001_initial.sql"))];
 

@@ -104,12 +104,22 @@ impl Store {
     }
 
     /// Keeps a commit before it is pushed, so that a later attempt can finish the job without the model.
-    pub async fn record_commit(&self, lease: &Lease, outcome: &JobOutcome, pack: Vec<u8>) -> Result<()> {
+    pub async fn record_commit(
+        &self,
+        lease: &Lease,
+        outcome: &JobOutcome,
+        pack: Vec<u8>,
+        keep: Duration,
+    ) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
         let update = sqlx::query(
-            "UPDATE jobs SET outcome = $3 WHERE id = $1 AND attempt = $2 AND finished_at IS NULL",
-        );
-        let update = update.bind(&lease.job_id).bind(lease.attempt).bind(serde_json::to_string(outcome)?);
+            "UPDATE jobs SET outcome = $3, pushed = $4, kept_until = $5 WHERE id = $1 AND attempt = $2 AND finished_at IS NULL",
+        )
+        .bind(&lease.job_id)
+        .bind(lease.attempt)
+        .bind(serde_json::to_string(outcome)?)
+        .bind(i64::from(outcome.pushed))
+        .bind(now() + keep.as_micros() as i64);
         still_held(update.execute(&mut *transaction).await?.rows_affected())?;
         sqlx::query(
             "INSERT INTO job_packs (job_id, pack) VALUES ($1, $2) ON CONFLICT (job_id) DO UPDATE SET pack = excluded.pack",
@@ -133,7 +143,7 @@ impl Store {
         let mut transaction = self.pool.begin().await?;
         let row = sqlx::query(
             "UPDATE jobs SET status = $3, message = $4, outcome = COALESCE($5, outcome), error = $6, finished_at = $7,
-               event_count = event_count + 1
+               event_count = event_count + 1, kept_until = CASE WHEN $3 = 'unchanged' THEN NULL ELSE kept_until END
              WHERE id = $1 AND attempt = $2 AND finished_at IS NULL
              RETURNING *",
         )

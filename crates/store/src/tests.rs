@@ -1,7 +1,11 @@
+use std::time::Duration;
+
 use pantheon_protocol::{CommandKind, ErrorCode, Failure, FlowRequest, JobEvent, JobOutcome, JobStatus};
 use tempfile::TempDir;
 
 use super::*;
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 async fn open() -> (Store, TempDir) {
     let folder = tempfile::Builder::new().prefix("数据 ?#%41").tempdir().unwrap();
@@ -61,7 +65,7 @@ async fn a_worker_that_lost_its_lease_can_write_nothing() {
     let id = enqueue(&store, "a", "x", None).await.unwrap();
     let (old, _) = store.claim("old").await.unwrap().unwrap();
     let outcome = JobOutcome { commit: Some("abc".into()), ..JobOutcome::default() };
-    store.record_commit(&old, &outcome, b"pack".to_vec()).await.unwrap();
+    store.record_commit(&old, &outcome, b"pack".to_vec(), DAY).await.unwrap();
     store.append(&old, &step()).await.unwrap();
 
     store.release("old").await.unwrap();
@@ -72,7 +76,7 @@ async fn a_worker_that_lost_its_lease_can_write_nothing() {
     for write in [
         store.renew(&old).await,
         store.append(&old, &step()).await,
-        store.record_commit(&old, &JobOutcome::default(), Vec::new()).await,
+        store.record_commit(&old, &JobOutcome::default(), Vec::new(), DAY).await,
         store.finish(&old, &failed).await,
     ] {
         assert!(matches!(write, Err(Error::LeaseLost)), "{write:?}");
@@ -116,7 +120,8 @@ async fn a_users_jobs_are_listed_in_pages() {
         enqueue(&store, "b", "x", None).await;
         store.start_edit("worker", "a", "refactor", "a.py").await.unwrap();
     }
-    let page = async |kind, before| store.jobs("a", JobQuery { kind, before, limit: 2 }).await.unwrap();
+    let page =
+        async |kind, before| store.jobs("a", JobQuery { kind, kept: false, before, limit: 2 }).await.unwrap();
 
     let first = page(Some(CommandKind::Flow), None).await;
     let second = page(Some(CommandKind::Flow), first.next.as_deref()).await;
@@ -137,4 +142,31 @@ async fn revoking_covers_all_of_one_users_tokens() {
     assert_eq!(store.token_state(&mine, "a").await.unwrap(), TokenState::Revoked);
     assert_eq!(store.token_state(&theirs, "b").await.unwrap(), TokenState::Valid);
     assert_eq!(store.token_state(&theirs, "a").await.unwrap(), TokenState::Unknown);
+}
+
+#[tokio::test]
+async fn a_commit_that_is_on_no_remote_is_listed_until_its_time_is_up() {
+    let (store, _folder) = open().await;
+    let mut ids = Vec::new();
+    for (pushed, keep, finished) in
+        [(false, DAY, true), (true, DAY, true), (false, Duration::ZERO, true), (false, Duration::ZERO, false)]
+    {
+        ids.push(enqueue(&store, "a", "x", None).await.unwrap());
+        let (lease, _) = store.claim("worker").await.unwrap().unwrap();
+        store
+            .record_commit(&lease, &JobOutcome { pushed, ..JobOutcome::default() }, Vec::new(), keep)
+            .await
+            .unwrap();
+        if finished {
+            store.finish(&lease, &Ending::Failed(Failure::internal("refused"))).await.unwrap();
+        }
+    }
+
+    let kept =
+        store.jobs("a", JobQuery { kind: None, kept: true, before: None, limit: 9 }).await.unwrap().jobs;
+    assert_eq!(kept.iter().map(|job| &job.job_id).collect::<Vec<_>>(), [&ids[0]]);
+    assert!(kept[0].kept_until > kept[0].finished_at);
+    assert_eq!(store.delete_expired_packs().await.unwrap(), 1);
+    assert_eq!(store.job_pack(&ids[2]).await.unwrap(), None);
+    assert_eq!(store.job("a", &ids[2]).await.unwrap().unwrap().job.kept_until, None);
 }

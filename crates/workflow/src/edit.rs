@@ -9,12 +9,11 @@ use pantheon_protocol::{CommandKind, EditRequest, EditResult, ErrorCode, Failure
 use pantheon_store::Ending;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
-use crate::run::{Run, cancelled};
-use crate::{Engine, blocking, check_size, interrupted, invalid};
+use crate::run::{Deadline, Run, cancelled};
+use crate::{Engine, PATH_BYTES, blocking, check_size, interrupted, invalid};
 
 /// The first reply, and one more after the model is told what was wrong with it.
 const MOST_REPLIES: usize = 2;
-const PATH_BYTES: usize = 4096;
 
 /// An edit in progress. Dropping it stops the model.
 pub struct Edit {
@@ -86,9 +85,9 @@ async fn perform(
     request: Arc<EditRequest>,
     updates: &UnboundedSender<EditUpdate>,
 ) -> Result<(EditResult, Ending), Failure> {
-    let limit = run.engine.parts.settings.edit_timeout;
+    let deadline = Deadline::after(run.engine.parts.settings.edit_timeout, "PANTHEON_EDIT_TIMEOUT_SECS");
     let Fitted { new_code, hunks } = tokio::select! {
-        fitted = run.stoppable(limit, "PANTHEON_EDIT_TIMEOUT_SECS", propose(run, &request, updates)) => fitted?,
+        fitted = run.cancellable(deadline.limit(propose(run, &request, updates))) => fitted?,
         () = updates.closed() => return Err(cancelled()),
     };
     let outcome = JobOutcome::default();
@@ -134,12 +133,14 @@ async fn ask(
     let prompt = parts.catalog.edit_prompt(command, request, rejected)?;
     let task = Task { job_id: run.job_id(), system: &prompt.system, user: &prompt.user };
 
-    let mut preview = Preview::new(selection(request, adds_only));
+    // It reads the whole selection, which may be large.
+    let new_preview = || tokio::task::block_in_place(|| Preview::new(selection(request, adds_only)));
+    let mut preview = new_preview();
     let show = |streamed: Streamed<'_>| {
         let changes = match streamed {
             Streamed::Text(text) => preview.push(text),
             Streamed::Restart => {
-                preview = Preview::new(selection(request, adds_only));
+                preview = new_preview();
                 vec![PreviewUpdate::Reset]
             }
         };

@@ -3,14 +3,13 @@
 use std::collections::VecDeque;
 
 use futures_util::{Stream, stream};
-use git2::Repository;
 use pantheon_protocol::{ErrorCode, Failure, Job, JobEvent, JobList, PackRequest};
 use pantheon_snapshot::pack;
 use pantheon_store::{Changes, JobQuery, StoredJob};
 
 use crate::Engine;
 use crate::flow::restore;
-use crate::objects::{Objects, object_id, object_ids};
+use crate::objects::{object_id, object_ids};
 use crate::run::cancelled;
 
 impl Engine {
@@ -61,18 +60,26 @@ impl Engine {
     /// The job's commit, with as much of its history as the client lacks.
     pub async fn job_pack(&self, user: &str, id: &str, request: &PackRequest) -> Result<Vec<u8>, Failure> {
         let have = object_ids(&request.have)?;
-        let StoredJob { job, request: flow, .. } = self.stored_job(user, id).await?;
-        let (Some(commit), Some(stored)) = (&job.outcome.commit, self.parts.store.job_pack(id).await?) else {
+        let job = self.job(user, id).await?;
+        let Some(commit) = job.outcome.commit.as_deref().map(object_id).transpose()? else {
             return Err(Failure::new(ErrorCode::NotFound, "That job has no commit."));
+        };
+        let Some(stored) = self.parts.store.job_pack(id).await?.filter(|_| job.kept_until.is_some()) else {
+            let hint = if job.outcome.pushed {
+                "It was pushed, so fetch it from the remote."
+            } else {
+                "Run the command again."
+            };
+            return Err(
+                Failure::new(ErrorCode::Expired, "The engine no longer keeps that job's commit.").hint(hint)
+            );
         };
         let lacks_base = job.outcome.base.as_ref().is_some_and(|base| !request.have.contains(base));
         let Some(url) = job.repo_url.as_ref().filter(|_| lacks_base) else {
             return Ok(stored);
         };
-        let (mirror, commit) = (self.parts.remotes.open(url)?, object_id(commit)?);
-        restore(&mirror, flow.and_then(|flow| flow.branch).as_deref(), &job.outcome, stored).await?;
-        let history = move |repository: &Repository| Ok(pack::of_history(repository, commit, &have)?);
-        Objects::at(mirror.repository()?).with(history).await
+        let objects = restore(self, &*self.remote(user, url).await?, &job.outcome, stored).await?;
+        objects.with(move |repository| Ok(pack::of_history(repository, commit, &have)?)).await
     }
 
     async fn stored_job(&self, user: &str, id: &str) -> Result<StoredJob, Failure> {

@@ -9,6 +9,7 @@ mod objects;
 mod projects;
 mod run;
 mod status;
+mod users;
 mod worker;
 
 use std::io;
@@ -27,6 +28,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use edit::{Edit, EditUpdate};
+pub use flow::{Committer, check_author};
+
+const PATH_BYTES: usize = 4096;
 
 /// What the workflows are made of.
 pub struct Parts {
@@ -45,6 +49,9 @@ pub struct Settings {
     pub workers: usize,
     pub edit_timeout: Duration,
     pub flow_timeout: Duration,
+    /// How long a job's commit can be fetched.
+    pub keep_commits: Duration,
+    pub committer: Committer,
     /// For checkouts and other files that do not outlive a job.
     pub scratch: PathBuf,
     /// For unpacked uploads. It is a cache.
@@ -77,6 +84,7 @@ impl Engine {
             tool_checks: Arc::default(),
         };
         engine.tasks.spawn(engine.clone().dispatch());
+        engine.tasks.spawn(engine.clone().sweep());
         Ok(engine)
     }
 
@@ -103,8 +111,9 @@ fn check_size(what: &str, text: &str, limit: usize, hint: &str) -> Result<(), Fa
     if text.len() <= limit {
         return Ok(());
     }
-    let detail =
-        format!("The {what} has {} bytes, and the limit is {limit} ({} KiB).", text.len(), limit / 1024);
+    let round =
+        if limit >= 1 << 20 { format!("{} MiB", limit >> 20) } else { format!("{} KiB", limit >> 10) };
+    let detail = format!("The {what} has {} bytes, and the limit is {limit} ({round}).", text.len());
     Err(Failure::new(ErrorCode::TooLarge, detail).hint(hint))
 }
 

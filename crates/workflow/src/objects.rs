@@ -22,17 +22,16 @@ impl Objects {
         Self { folder: folder.to_owned(), _removed_with_the_last_clone: None }
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     /// A temporary repository that sees these objects, and keeps new ones to itself.
     pub async fn overlay(&self, scratch: &Path) -> Result<Self, Failure> {
         let scratch = Arc::new(Scratch::create(scratch).map_err(Failure::internal)?);
         let overlay =
             Self { folder: scratch.path().to_owned(), _removed_with_the_last_clone: Some(scratch.clone()) };
-        self.with(move |below| {
-            Repository::init_bare(scratch.path())?;
-            let alternates = scratch.path().join("objects/info/alternates");
-            Ok(std::fs::write(alternates, below.path().join("objects").as_os_str().as_encoded_bytes())?)
-        })
-        .await?;
+        self.with(move |below| pantheon_snapshot::overlay(below.path(), scratch.path())).await?;
         Ok(overlay)
     }
 

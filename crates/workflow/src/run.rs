@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use pantheon_protocol::{ErrorCode, Failure, JobEvent};
 use pantheon_store::{Ending, Error as StoreError, Lease, Store};
+use tokio::time::Instant;
 
 use crate::{Engine, interrupted};
 
@@ -60,22 +61,11 @@ impl Run {
         result
     }
 
-    /// Drops the work when the user cancels, or when it has taken longer than `limit`.
-    pub async fn stoppable<T>(
-        &self,
-        limit: Duration,
-        setting: &str,
-        work: impl Future<Output = Result<T, Failure>>,
-    ) -> Result<T, Failure> {
+    /// Drops the work when the user cancels.
+    pub async fn cancellable<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
         tokio::select! {
             result = work => result,
             () = self.cancel_requested() => Err(cancelled()),
-            () = tokio::time::sleep(limit) => {
-                let detail = format!("The work was stopped after {} seconds, its time limit.", limit.as_secs());
-                Err(Failure::new(ErrorCode::TimedOut, detail).hint(format!(
-                    "Try again, or ask for less. An admin can check the model provider, or raise {setting}."
-                )))
-            }
         }
     }
 
@@ -108,6 +98,31 @@ impl Run {
         {
             changes.wait_for_job(self.job_id()).await;
         }
+    }
+}
+
+/// When a job's time is up.
+pub(crate) struct Deadline {
+    at: Instant,
+    failure: Failure,
+}
+
+impl Deadline {
+    pub fn after(limit: Duration, setting: &str) -> Self {
+        let detail = format!("The work was stopped after {} seconds, its time limit.", limit.as_secs());
+        let hint =
+            format!("Try again, or ask for less. An admin can check the model provider, or raise {setting}.");
+        Self { at: Instant::now() + limit, failure: Failure::new(ErrorCode::TimedOut, detail).hint(hint) }
+    }
+
+    pub async fn reached(&self) -> Failure {
+        tokio::time::sleep_until(self.at).await;
+        self.failure.clone()
+    }
+
+    /// Drops the work when the time is up.
+    pub async fn limit<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        tokio::time::timeout_at(self.at, work).await.unwrap_or_else(|_| Err(self.failure.clone()))
     }
 }
 

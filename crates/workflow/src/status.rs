@@ -1,6 +1,6 @@
 //! What works and what does not, for the start-up log, `gods doctor` and the editor.
 
-use pantheon_protocol::{Check, CheckState, Failure};
+use pantheon_protocol::{Check, CheckState, ErrorCode, Failure};
 
 use crate::Engine;
 
@@ -11,6 +11,7 @@ impl Engine {
         provider.key().is_ok().then(|| provider.model.clone())
     }
 
+    /// What can be told without the network.
     pub async fn checks(&self) -> Vec<Check> {
         let mut checks = vec![self.model_check()];
         checks.extend_from_slice(self.tool_checks.get_or_init(|| self.check_tools()).await);
@@ -19,48 +20,68 @@ impl Engine {
         checks
     }
 
+    /// The same, after really trying the model key and the remotes: the user's, or with no user, all.
+    pub async fn diagnose(&self, user: Option<&str>) -> Result<Vec<Check>, Failure> {
+        let granted = match user {
+            Some(user) => self.granted_remotes(user).await?,
+            None => None,
+        };
+        let try_key =
+            async { if self.model().is_some() { Some(self.parts.gateway.try_key().await) } else { None } };
+        let (mut checks, model, remotes) =
+            tokio::join!(self.checks(), try_key, self.parts.remotes.diagnose(granted.as_ref()));
+        if let Some(model) = model {
+            checks.retain(|check| check.name != model.name);
+            checks.insert(0, model);
+        }
+        checks.extend(remotes);
+        Ok(checks)
+    }
+
     fn model_check(&self) -> Check {
         let provider = self.parts.gateway.provider();
         match provider.key() {
-            Ok(_) => check("model", CheckState::Ok, format!("{}, with a key", provider.model)),
-            Err(Failure { detail, hint, .. }) => {
-                let detail = format!("{detail} Edits are off, and scaffolding uses templates.");
-                Check { hint, ..check("model", CheckState::Warning, detail) }
+            Ok(_) => Check::ok("model", format!("{}, with a key", provider.model)),
+            Err(failure) => {
+                let detail = format!("{} Edits are off, and scaffolding uses templates.", failure.detail);
+                Check::of("model", CheckState::Warning, Failure { detail, ..failure })
             }
         }
     }
 
     async fn check_tools(&self) -> Vec<Check> {
         let (claude, git) = tokio::join!(self.parts.claude.version(), self.parts.remotes.git_version());
-        let judge = |(name, version): (&str, Result<String, Failure>)| match version {
-            Ok(version) => check(name, CheckState::Ok, version),
-            Err(Failure { detail, hint, .. }) => Check { hint, ..check(name, CheckState::Failed, detail) },
+        let mut results = vec![("claude", claude), ("git", git)];
+        if let Some(key) = &self.parts.settings.committer.signing_key {
+            results.push(("signing", key.sign(b"a trial").await.map(|_| "commits are signed".to_owned())));
+        }
+        let judge = |(name, result)| match result {
+            Ok::<String, _>(detail) => Check::ok(name, detail),
+            Err(failure) => Check::of(name, CheckState::Failed, failure),
         };
-        [("claude", claude), ("git", git)].map(judge).into()
+        results.into_iter().map(judge).collect()
     }
 
     fn remotes_check(&self) -> Check {
-        match self.parts.remotes.policy().patterns() {
-            [] => Check {
-                hint: Some("To push, add a line like PANTHEON_REPOS=github.com/acme/* to .env.".to_owned()),
-                ..check(
+        match self.parts.remotes.allowed().texts().as_slice() {
+            [] => {
+                let failure = Failure::new(
+                    ErrorCode::RemoteNotAllowed,
+                    "No remote is allowed, so commits arrive locally.",
+                );
+                Check::of(
                     "remotes",
                     CheckState::Warning,
-                    "No remote is allowed, so commits arrive locally.".to_owned(),
+                    failure.hint("To push, add a line like PANTHEON_REPOS=github.com/acme/* to .env."),
                 )
-            },
-            patterns => check("remotes", CheckState::Ok, patterns.join(", ")),
+            }
+            patterns => Check::ok("remotes", patterns.join(", ")),
         }
     }
 
     fn command_checks(&self) -> impl Iterator<Item = Check> {
-        let loaded = check("commands", CheckState::Ok, format!("{} loaded", self.commands().len()));
-        let problems = self.parts.catalog.problems().iter();
-        std::iter::once(loaded)
-            .chain(problems.map(|problem| check("commands", CheckState::Warning, problem.clone())))
+        let loaded = Check::ok("commands", format!("{} loaded", self.commands().len()));
+        let warn = |problem: &String| Check { state: CheckState::Warning, ..Check::ok("commands", problem) };
+        std::iter::once(loaded).chain(self.parts.catalog.problems().iter().map(warn))
     }
-}
-
-fn check(name: &str, state: CheckState, detail: String) -> Check {
-    Check { name: name.to_owned(), state, detail, hint: None }
 }

@@ -1,6 +1,7 @@
-//! Takes jobs from the queue.
+//! Takes jobs from the queue, and clears away what they no longer need.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use pantheon_protocol::{ErrorCode, Failure};
 use pantheon_store::{Lease, StoredJob};
@@ -11,6 +12,7 @@ use crate::{Engine, flow, interrupted};
 
 /// A job that keeps taking its engine down must not do so for ever.
 const MOST_ATTEMPTS: i64 = 3;
+const SWEEP_EVERY: Duration = Duration::from_secs(60 * 60);
 
 impl Engine {
     pub(crate) async fn dispatch(self) {
@@ -30,6 +32,15 @@ impl Engine {
                 Err(error) => tracing::error!(%error, "cannot read the queue"),
             }
             self.draining.run_until_cancelled(changes.wait_for_any()).await;
+        }
+    }
+
+    pub(crate) async fn sweep(self) {
+        let mut timer = tokio::time::interval(SWEEP_EVERY);
+        while self.draining.run_until_cancelled(timer.tick()).await.is_some() {
+            if let Err(error) = self.parts.store.delete_expired_packs().await {
+                tracing::warn!(%error, "cannot delete expired commits");
+            }
         }
     }
 

@@ -63,6 +63,7 @@ pub(crate) async fn serve(listener: TcpListener, shared: Arc<Shared>) -> io::Res
         .route("/_script", put(set_script))
         .route("/_release", post(async |State(shared): Current| shared.release()))
         .route("/_requests", get(async |State(shared): Current| Json(shared.requests())))
+        .route("/v1/messages/count_tokens", post(count_tokens))
         .fallback(answer)
         .layer(DefaultBodyLimit::disable())
         .with_state(shared);
@@ -77,6 +78,20 @@ async fn set_script(State(shared): State<Arc<Shared>>, body: Bytes) -> Result<()
     Ok(())
 }
 
+/// An engine tries its key with this whenever it starts, so it is not recorded. It fails as the first step does.
+async fn count_tokens(State(shared): State<Arc<Shared>>) -> Response {
+    let first = shared.0.borrow().script.first().cloned().unwrap_or_default();
+    match first.status {
+        Some(status) => refusal(status, &first),
+        None => Json(json!({ "input_tokens": 100 })).into_response(),
+    }
+}
+
+fn refusal(status: u16, step: &Step) -> Response {
+    let error = reply::error(status, step.message.as_deref().unwrap_or("a scripted error"));
+    (StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), Json(error)).into_response()
+}
+
 async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
     let headers = headers
         .iter()
@@ -88,7 +103,6 @@ async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap,
     let (mut call, step) = Call::begin(shared, &request, turn);
 
     let step = match step {
-        _ if uri.path().ends_with("/count_tokens") => return call.end(Json(json!({ "input_tokens": 100 }))),
         _ if !uri.path().ends_with("/messages") => Step::error(404, "no such route"),
         None => Step::error(400, "the scripted model has no script"),
         Some(step) => step,
@@ -101,10 +115,7 @@ async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap,
         call.hold().await;
     }
     match step.status {
-        Some(status) => {
-            let error = reply::error(status, step.message.as_deref().unwrap_or("a scripted error"));
-            call.end((StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), Json(error)))
-        }
+        Some(status) => call.end(refusal(status, &step)),
         None if step.cut_after.is_some() => call.stream("application/json", vec![Beat::Cut]),
         None => call.end(Json(message)),
     }

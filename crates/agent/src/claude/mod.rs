@@ -19,8 +19,8 @@ use tokio::sync::mpsc::UnboundedSender;
 use self::event::{Block, Event, ToolInput};
 use self::pool::Pool;
 use self::reply::Reply;
-use self::slot::{Launcher, Profile};
-use crate::Agent;
+use self::slot::{Launcher, Profile, Slot};
+use crate::{Agent, Finish, Stop};
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
 const ACTIVITY_CHARS: usize = 200;
@@ -70,7 +70,7 @@ impl Claude {
         let mut command = self.launcher.command(home.path(), home.path())?;
         let output = pantheon_process::run(command.arg("--version"), VERSION_TIMEOUT).await;
         match output.map_err(slot::cannot_start)? {
-            output if output.status.success() => Ok(output.stdout.trim().to_owned()),
+            output if output.status.success() => Ok(output.text().trim().to_owned()),
             output => Err(slot::cannot_start(output.stderr.trim())),
         }
     }
@@ -114,10 +114,25 @@ impl Agent for ClaudeAgent<'_> {
         &self,
         checkout: &Path,
         activity: UnboundedSender<String>,
-    ) -> Result<Option<String>, Failure> {
+        stop: Stop<'_>,
+    ) -> Result<Finish, Failure> {
         let (mut slot, _turn) = self.claude.editing.take().await?;
         let folder = slot.work_folder();
         move_entries(checkout, &folder).map_err(Failure::internal)?;
+        let finish = tokio::select! {
+            finish = self.follow(&mut slot, &activity) => finish,
+            failure = stop => Err(failure),
+        };
+        slot.stop().await;
+        move_entries(&folder, checkout).map_err(Failure::internal)?;
+        Ok(finish)
+    }
+}
+
+impl ClaudeAgent<'_> {
+    async fn follow(&self, slot: &mut Slot, activity: &UnboundedSender<String>) -> Finish {
+        let folder = slot.work_folder();
+        let report = |line| drop(activity.send(line));
         slot.assign(self.task).await?;
         let outcome = loop {
             match slot.next_event().await? {
@@ -125,21 +140,17 @@ impl Agent for ClaudeAgent<'_> {
                 Event::Assistant { message } => {
                     for block in message.content {
                         if let Block::ToolUse { name, input } = block {
-                            let _nobody_listens = activity.send(describe(&name, &input, &folder));
+                            report(describe(&name, &input, &folder));
                         }
                     }
                 }
                 _ => {}
             }
         };
-        slot.judge(&outcome)?;
         for denial in &outcome.permission_denials {
-            let _nobody_listens = activity
-                .send(format!("Denied: {}", describe(&denial.tool_name, &denial.tool_input, &folder)));
+            report(format!("Denied: {}", describe(&denial.tool_name, &denial.tool_input, &folder)));
         }
-        slot.stop().await;
-        move_entries(&folder, checkout).map_err(Failure::internal)?;
-
+        slot.judge(&outcome)?;
         // The slot's place on the engine's disk means nothing to the user.
         let summary = outcome.result.unwrap_or_default().replace(&format!("{}/", folder.display()), "");
         Ok(Some(summary.trim().to_owned()).filter(|summary| !summary.is_empty()))

@@ -50,9 +50,10 @@ pub async fn git_flow(
 )]
 pub async fn inspect_remote(
     State(engine): State<Engine>,
+    Extension(User(user)): Extension<User>,
     JsonBody(query): JsonBody<RemoteQuery>,
 ) -> ApiResult<Json<RemoteState>> {
-    Ok(Json(engine.inspect_remote(&query).await?))
+    Ok(Json(engine.inspect_remote(&user, &query).await?))
 }
 
 fn idempotency_key(headers: &HeaderMap) -> ApiResult<Option<&str>> {

@@ -23,6 +23,9 @@ const LARGEST_PAGE: u32 = 200;
 pub struct Page {
     /// Only jobs of this kind.
     kind: Option<CommandKind>,
+    /// Only jobs whose commit is still kept, and is on no remote.
+    #[serde(default)]
+    kept: bool,
     /// The `next` of the page before.
     before: Option<String>,
     /// 20 unless given, and never more than 200.
@@ -37,7 +40,11 @@ pub async fn list_jobs(
     Query(page): Query<Page>,
 ) -> ApiResult<Json<JobList>> {
     let limit = page.limit.unwrap_or(USUAL_PAGE).clamp(1, LARGEST_PAGE);
-    Ok(Json(engine.jobs(&user, JobQuery { kind: page.kind, before: page.before.as_deref(), limit }).await?))
+    Ok(Json(
+        engine
+            .jobs(&user, JobQuery { kind: page.kind, kept: page.kept, before: page.before.as_deref(), limit })
+            .await?,
+    ))
 }
 
 /// One job. Another user's is a 404.

@@ -4,13 +4,15 @@ mod auth;
 mod edits;
 mod extract;
 mod flows;
+mod git;
 mod jobs;
 mod problem;
 mod projects;
+mod revision;
 mod status;
 
 use axum::Router;
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::IntoResponse;
 use axum::response::sse::Event;
 use pantheon_protocol::{CliEvent, EditDelta, ErrorCode, Failure, JobEvent, Problem};
@@ -39,9 +41,11 @@ pub fn router(engine: Engine, tokens: Tokens) -> Router {
     let guarded = Router::from(guarded_routes())
         .fallback(async || ApiError::from(Failure::new(ErrorCode::NotFound, "There is no such route.")))
         .method_not_allowed_fallback(wrong_method)
-        .layer(from_fn_with_state(tokens, auth::require_token));
+        .layer(from_fn(revision::require_compatible))
+        .layer(from_fn_with_state(tokens.clone(), auth::require_token));
     Router::from(open_routes())
         .method_not_allowed_fallback(wrong_method)
+        .merge(git::router(tokens))
         .merge(guarded)
         .layer(CatchPanicLayer::custom(|_| {
             ApiError::from(Failure::internal("The engine hit a bug. Its log has the details."))
@@ -70,6 +74,7 @@ fn open_routes() -> OpenApiRouter<Engine> {
 fn guarded_routes() -> OpenApiRouter<Engine> {
     OpenApiRouter::new()
         .routes(routes!(status::status))
+        .routes(routes!(status::diagnosis))
         .routes(routes!(status::commands))
         .routes(routes!(edits::interactive_diff))
         .routes(routes!(flows::git_flow))

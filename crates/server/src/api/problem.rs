@@ -53,20 +53,23 @@ impl IntoResponses for ApiError {
     }
 }
 
-fn status_of(code: ErrorCode) -> StatusCode {
+pub fn status_of(code: ErrorCode) -> StatusCode {
     use ErrorCode::*;
     match code {
-        InvalidRequest | UnknownCommand => StatusCode::BAD_REQUEST,
+        InvalidRequest | IncompatibleClient | UnknownCommand => StatusCode::BAD_REQUEST,
         Unauthorized => StatusCode::UNAUTHORIZED,
         RemoteNotAllowed => StatusCode::FORBIDDEN,
         NotFound => StatusCode::NOT_FOUND,
         MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         BranchExists | PushRefused | Cancelled => StatusCode::CONFLICT,
+        Expired => StatusCode::GONE,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         IdempotencyConflict | BranchNotFound | ChangeRefused | UnusableReply => {
             StatusCode::UNPROCESSABLE_ENTITY
         }
-        RemoteFailed | ModelKeyRefused | ModelFailed | AgentFailed => StatusCode::BAD_GATEWAY,
+        RemoteFailed | PullRequestFailed | ModelKeyRefused | ModelFailed | AgentFailed => {
+            StatusCode::BAD_GATEWAY
+        }
         ModelNotConfigured | Interrupted => StatusCode::SERVICE_UNAVAILABLE,
         TimedOut => StatusCode::GATEWAY_TIMEOUT,
         Internal | EngineUnreachable | LocalRepository | Unknown => StatusCode::INTERNAL_SERVER_ERROR,

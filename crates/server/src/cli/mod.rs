@@ -1,9 +1,11 @@
 //! The engine's subcommands, one to a file.
 
 pub mod health;
+pub mod host;
 pub mod login;
 pub mod serve;
 pub mod token;
+pub mod user;
 
 use std::io::Write;
 

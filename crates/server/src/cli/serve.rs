@@ -1,5 +1,5 @@
 use std::fs::Permissions;
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -19,10 +19,10 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 
-use crate::api;
 use crate::data::DataFolder;
 use crate::settings::Settings;
-use crate::tokens::{Tokens, Verdict};
+use crate::tokens::Tokens;
+use crate::{api, ide};
 
 /// How long running jobs get to finish after SIGTERM. Compose's `stop_grace_period` must be longer.
 const DRAIN: Duration = Duration::from_secs(20);
@@ -38,17 +38,15 @@ pub async fn run() -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
 
     settings.refuse_unsupported()?;
+    for (given, meant) in settings.misspelt() {
+        tracing::warn!("{given} is not a setting. Did you mean {meant}?");
+    }
     let address = settings.listen()?;
     let data = DataFolder::open(&settings)?;
     let (_only_engine, scratch) = data.take_over()?;
     let store = data.store(&settings).await?;
     let tokens = Tokens::new(store.clone(), &data.signing_key(&settings)?)?;
-    if let Some(file) = settings.path("PANTHEON_IDE_TOKEN_FILE") {
-        let user = settings.text("PANTHEON_IDE_USER").unwrap_or("developer");
-        provide_token(&tokens, user, &file)
-            .await
-            .with_context(|| format!("The IDE's token cannot be put in {}", file.display()))?;
-    }
+    ide::provide(&settings, &store, &tokens).await?;
     let listener = TcpListener::bind(address)
         .await
         .with_context(|| format!("The engine cannot listen on {address} (PANTHEON_LISTEN)"))?;
@@ -90,11 +88,16 @@ fn assemble(
     scratch: &Path,
     private: &Path,
 ) -> Result<Parts> {
+    let network = settings.network()?;
+    let client = network.client()?;
     let remotes = RemoteSettings {
-        policy: settings.policy(data.root())?,
-        credentials: settings.credentials()?,
+        allowed: settings.allowed_remotes()?,
+        data_folder: data.root().to_owned(),
+        credentials: settings.credentials(private)?,
+        known_hosts: data.known_hosts(settings)?,
         mirrors: data.cache("mirrors"),
-        variables: settings.git_variables(),
+        variables: network.git_variables(private)?,
+        client: client.clone(),
     };
     let claude = ClaudeSettings {
         program: settings.path("PANTHEON_CLAUDE_BIN"),
@@ -106,11 +109,14 @@ fn assemble(
         workers: settings.number("PANTHEON_WORKERS", 4, 1..=16)?.try_into()?,
         edit_timeout: settings.seconds("PANTHEON_EDIT_TIMEOUT_SECS", 180)?,
         flow_timeout: settings.seconds("PANTHEON_FLOW_TIMEOUT_SECS", 900)?,
+        keep_commits: Duration::from_hours(24 * settings.number("PANTHEON_KEEP_DAYS", 14, 1..=3650)?),
+        committer: settings.committer(private)?,
         scratch: scratch.to_owned(),
         projects: data.cache("projects"),
     };
-    let gateway =
-        Arc::new(Gateway::start(settings.provider()?, private).context("The model gateway cannot start")?);
+    let gateway = Arc::new(
+        Gateway::start(settings.provider()?, client, private).context("The model gateway cannot start")?,
+    );
     Ok(Parts {
         store,
         catalog: Catalog::load(settings.path("PANTHEON_PROMPTS_DIR").as_deref()),
@@ -121,27 +127,8 @@ fn assemble(
     })
 }
 
-/// Keeps a working token in the file that the IDE reads. A restart does not undo a revocation.
-async fn provide_token(tokens: &Tokens, user: &str, file: &Path) -> Result<()> {
-    match tokens.judge(std::fs::read_to_string(file).unwrap_or_default().trim()).await? {
-        Verdict::User(owner) if owner == user => {}
-        Verdict::Revoked => tracing::warn!(
-            "The IDE's token is revoked. For a new one, delete {} and restart.",
-            file.display()
-        ),
-        Verdict::User(_) | Verdict::Invalid => {
-            let mut new = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
-            writeln!(new, "{}", tokens.create(user, false).await?)?;
-            // The IDE runs as another user. Who can read the file is decided by where its folder is mounted.
-            new.as_file().set_permissions(Permissions::from_mode(0o644))?;
-            new.persist(file)?;
-        }
-    }
-    Ok(())
-}
-
 async fn log_checks(engine: Engine) {
-    for check in engine.checks().await {
+    for check in engine.diagnose(None).await.unwrap_or_default() {
         let line = format!("{}: {} {}", check.name, check.detail, check.hint.unwrap_or_default());
         match check.state {
             CheckState::Ok => tracing::info!("{}", line.trim_end()),

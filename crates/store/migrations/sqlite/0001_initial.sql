@@ -1,6 +1,14 @@
 -- Times are microseconds since 1970 and flags are 0 or 1, both as BIGINT, and JSON is TEXT: these are the
 -- types that sqlx's `Any` driver carries for SQLite and PostgreSQL alike.
 
+CREATE TABLE users (
+    name TEXT PRIMARY KEY,
+    full_name TEXT,
+    email TEXT,
+    repos TEXT,
+    may_force_push BIGINT NOT NULL
+);
+
 CREATE TABLE tokens (
     id TEXT PRIMARY KEY,
     owner TEXT NOT NULL,
@@ -31,6 +39,9 @@ CREATE TABLE jobs (
     message TEXT NOT NULL,
     outcome TEXT NOT NULL DEFAULT '{}',
     error TEXT,
+    pushed BIGINT NOT NULL DEFAULT 0,
+    -- Until when the job's pack stays.
+    kept_until BIGINT,
     cancel_requested BIGINT NOT NULL DEFAULT 0,
     -- Every write by a worker names its attempt, so one that has lost its lease changes nothing.
     attempt BIGINT NOT NULL DEFAULT 0,

@@ -1,12 +1,13 @@
 //! Gets a recorded commit onto a remote, without ever replacing someone else's.
 
 use git2::{Oid, Repository};
-use pantheon_protocol::{ErrorCode, Failure, JobOutcome};
+use pantheon_protocol::{ErrorCode, Failure, FlowRequest, JobOutcome};
 use pantheon_remote::{BranchName, Mirror, PushError};
 use pantheon_snapshot::commit::{self, Rebased};
 use pantheon_store::Ending;
 
-use super::{record, short};
+use super::record::{record, signature, with_work_kept};
+use super::{job_branch, pull_request, short};
 use crate::objects::{Objects, object_id};
 use crate::run::Run;
 
@@ -16,8 +17,9 @@ const MOST_REBASES: usize = 5;
 pub(super) struct Delivery<'a> {
     pub run: &'a Run,
     pub mirror: &'a Mirror,
-    /// The user asked for a new branch.
-    pub creates_branch: bool,
+    pub request: &'a FlowRequest,
+    /// They hold the commit.
+    pub objects: Objects,
     /// As it is recorded: a later attempt can tell from it which commit to push, and where.
     pub outcome: JobOutcome,
 }
@@ -32,35 +34,55 @@ enum Push {
 
 impl Delivery<'_> {
     pub async fn deliver(mut self) -> Result<Ending, Failure> {
-        let _turn = self.mirror.turn_to_push().await;
-        let ending = self.find_a_branch().await;
-        if ending.is_err() && self.outcome.diverted_reason.take().is_some() {
-            self.record(self.commit()?).await?;
+        let branch = match self.find_a_branch().await {
+            Ok(Some(branch)) => branch,
+            Ok(None) => return Ok(self.redundant()),
+            Err(failure) => {
+                self.outcome.diverted_reason = None;
+                self.record(self.commit()?).await?;
+                return Err(with_work_kept(self.run, &self.outcome, failure));
+            }
+        };
+        (self.outcome.pushed, self.outcome.branch) = (true, Some(branch.to_string()));
+        self.record(self.commit()?).await?;
+
+        let mut message = format!("Pushed {} to {branch}.", short(&self.commit()?.to_string()));
+        message.extend(self.outcome.diverted_reason.iter().map(|reason| format!(" {reason}")));
+        if self.request.pull_request {
+            let opened = pull_request::open(self.run, self.request, self.mirror, &self.outcome).await?;
+            message += &format!(" Its pull request is {}", opened.url);
+            self.outcome.pull_request = Some(opened);
         }
-        ending
+        Ok(Ending::Succeeded { message, outcome: self.outcome })
     }
 
-    async fn find_a_branch(&mut self) -> Result<Ending, Failure> {
+    /// Returns the branch that took the commit, or `None` if someone else has made the same change.
+    async fn find_a_branch(&mut self) -> Result<Option<BranchName>, Failure> {
+        let _turn = self.mirror.turn_to_push().await;
         let mut rebases = 0;
         loop {
             let branch = self.branch()?;
             let reason = match self.push(&branch).await? {
-                Push::Arrived => return self.arrived(&branch),
+                Push::Arrived => return Ok(Some(branch)),
                 Push::Refused(words) if self.is_diverted() => return Err(self.refused_everywhere(&words)),
                 Push::Moved(_) if self.is_diverted() => {
                     return Err(self.refused_everywhere("it already exists"));
                 }
                 Push::Refused(words) => format!("The remote refused {branch}: {words}"),
-                Push::Moved(_) if self.creates_branch => format!("Someone else created {branch} meanwhile."),
+                Push::Moved(_) if self.creates_branch() => {
+                    format!("Someone else created {branch} meanwhile.")
+                }
                 Push::Moved(None) => format!("Someone deleted {branch} meanwhile."),
                 Push::Moved(Some(_)) if rebases == MOST_REBASES => format!("{branch} kept moving."),
                 Push::Moved(Some(tip)) => match self.rebase(&branch, tip).await? {
                     Rebased::To(commit) => {
                         rebases += 1;
-                        self.record(commit).await?;
+                        let signed =
+                            self.run.engine.parts.settings.committer.sign(&self.objects, commit).await?;
+                        self.record(signed).await?;
                         continue;
                     }
-                    Rebased::Redundant => return Ok(self.redundant(&branch)),
+                    Rebased::Redundant => return Ok(None),
                     Rebased::Conflict(paths) => {
                         format!("New commits on {branch} conflict with this one, in {}.", paths.join(", "))
                     }
@@ -75,8 +97,8 @@ impl Delivery<'_> {
         self.run.step(format!("Pushing to {branch}")).await?;
         let commit = self.commit()?;
         let base = self.outcome.base.as_deref().map(object_id).transpose()?;
-        let expected = base.filter(|_| !self.creates_branch && !self.is_diverted());
-        let Err(error) = self.mirror.push(commit, branch, expected).await else {
+        let expected = base.filter(|_| !self.creates_branch() && !self.is_diverted());
+        let Err(error) = self.mirror.push(self.objects.folder(), commit, branch, expected).await else {
             return Ok(Push::Arrived);
         };
 
@@ -86,7 +108,7 @@ impl Delivery<'_> {
             let contains = move |repository: &Repository| {
                 Ok(tip.map(|tip| commit::is_in_history(repository, commit, tip)).transpose()? == Some(true))
             };
-            if self.objects()?.with(contains).await? {
+            if self.objects.with(contains).await? {
                 return Ok(Push::Arrived);
             }
             if tip != expected {
@@ -95,31 +117,25 @@ impl Delivery<'_> {
         }
         match error {
             PushError::Refused(words) => Ok(Push::Refused(words)),
-            PushError::Failed(failure) => Err(self.with_work_kept(failure)),
+            PushError::Failed(failure) => Err(failure),
         }
     }
 
     async fn rebase(&self, branch: &BranchName, tip: Oid) -> Result<Rebased, Failure> {
         self.run.step(format!("Rebasing onto the new commits of {branch}")).await?;
-        let commit = self.commit()?;
-        self.objects()?.with(move |repository| Ok(commit::rebase(repository, commit, tip)?)).await
+        let (commit, committer) = (self.commit()?, self.run.engine.parts.settings.committer.identity.clone());
+        self.objects
+            .with(move |repository| Ok(commit::rebase(repository, commit, tip, &signature(&committer)?)?))
+            .await
     }
 
     async fn record(&mut self, commit: Oid) -> Result<(), Failure> {
-        self.outcome = record(self.run, &self.objects()?, commit, self.outcome.clone()).await?;
+        self.outcome = record(self.run, &self.objects, commit, self.outcome.clone()).await?;
         Ok(())
     }
 
-    fn arrived(&self, branch: &BranchName) -> Result<Ending, Failure> {
-        let mut message = format!("Pushed {} to {branch}.", short(&self.commit()?.to_string()));
-        message.extend(self.outcome.diverted_reason.iter().map(|reason| format!(" {reason}")));
-        Ok(Ending::Succeeded {
-            message,
-            outcome: JobOutcome { pushed: true, branch: Some(branch.to_string()), ..self.outcome.clone() },
-        })
-    }
-
-    fn redundant(&self, branch: &BranchName) -> Ending {
+    fn redundant(&self) -> Ending {
+        let branch = self.outcome.branch.as_deref().unwrap_or_default();
         let outcome =
             JobOutcome { commit: None, base: None, subject: None, files: Vec::new(), ..self.outcome.clone() };
         Ending::Unchanged {
@@ -132,16 +148,11 @@ impl Delivery<'_> {
         let first = self.outcome.diverted_reason.as_deref().unwrap_or_default();
         let second = if first.ends_with(words) { "in the same words" } else { &format!("too: {words}") };
         let first = first.trim_end_matches('.');
-        self.with_work_kept(Failure::new(
-            ErrorCode::PushRefused,
-            format!("{first}. A job branch was refused {second}."),
-        ))
+        Failure::new(ErrorCode::PushRefused, format!("{first}. A job branch was refused {second}."))
     }
 
-    fn with_work_kept(&self, failure: Failure) -> Failure {
-        let kept = format!("The commit is kept: `gods apply {}` brings it to you.", self.run.job_id());
-        let hint = failure.hint.iter().chain([&kept]).map(String::as_str).collect::<Vec<_>>().join(" ");
-        failure.hint(hint)
+    fn creates_branch(&self) -> bool {
+        self.request.new_branch.is_some() || self.request.pull_request
     }
 
     fn is_diverted(&self) -> bool {
@@ -150,7 +161,7 @@ impl Delivery<'_> {
 
     fn branch(&self) -> Result<BranchName, Failure> {
         if self.is_diverted() {
-            format!("pantheon/{}", self.run.job_id()).parse()
+            job_branch(self.run).parse()
         } else {
             self.outcome.branch.as_deref().unwrap_or_default().parse()
         }
@@ -158,9 +169,5 @@ impl Delivery<'_> {
 
     fn commit(&self) -> Result<Oid, Failure> {
         object_id(self.outcome.commit.as_deref().unwrap_or_default())
-    }
-
-    fn objects(&self) -> Result<Objects, Failure> {
-        Ok(Objects::at(self.mirror.repository()?))
     }
 }

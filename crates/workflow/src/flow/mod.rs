@@ -2,20 +2,26 @@
 
 mod deliver;
 mod produce;
+mod pull_request;
+mod record;
 mod rules;
 mod submit;
 mod workspace;
 
-use git2::{Oid, Repository};
+use git2::Oid;
 use pantheon_protocol::{Failure, FlowRequest, JobOutcome, Verification};
 use pantheon_remote::Mirror;
-use pantheon_snapshot::{commit, pack};
 use pantheon_store::Ending;
 
 use self::deliver::Delivery;
-use self::workspace::{Head, Workspace};
-use crate::objects::{Objects, object_id};
-use crate::run::Run;
+pub use self::record::Committer;
+pub(crate) use self::record::restore;
+use self::record::{record, with_work_kept};
+pub use self::submit::check_author;
+use self::workspace::Workspace;
+use crate::interrupted;
+use crate::objects::Objects;
+use crate::run::{Deadline, Run};
 
 /// Does a flow, or what is left of it: `recorded` is what earlier attempts got as far as.
 pub(crate) async fn perform(
@@ -23,30 +29,35 @@ pub(crate) async fn perform(
     request: &FlowRequest,
     recorded: JobOutcome,
 ) -> Result<Ending, Failure> {
-    let mirror = request.repo_url.as_deref().map(|url| run.engine.parts.remotes.open(url)).transpose()?;
-    let outcome = match run.store().job_pack(run.job_id()).await? {
+    let mirror = match &request.repo_url {
+        Some(url) => Some(run.engine.remote(&run.owner, url).await?),
+        None => None,
+    };
+    let (outcome, objects) = match run.store().job_pack(run.job_id()).await? {
+        Some(_) if recorded.partial => return Err(with_work_kept(run, &recorded, interrupted())),
         Some(stored) => {
             run.note("The engine restarted. The commit was already made, so the job goes on from there.")
                 .await?;
-            if let Some(mirror) = &mirror {
-                restore(mirror, request.branch.as_deref(), &recorded, stored).await?;
-            }
-            recorded
+            let objects = match &mirror {
+                Some(mirror) => Some(restore(&run.engine, mirror, &recorded, stored).await?),
+                None => None,
+            };
+            (recorded, objects)
         }
         None => {
             if run.lease.attempt > 1 {
                 run.note("The engine restarted, so the job begins again.").await?;
             }
-            make_commit(run, request, mirror.as_deref()).await?
+            let (outcome, objects) = make_commit(run, request, mirror.as_deref()).await?;
+            (outcome, Some(objects))
         }
     };
 
     // From here on the job cannot be cancelled: a push that was dropped may still arrive.
-    match (&outcome.commit, mirror) {
+    match (&outcome.commit, mirror.zip(objects)) {
         (None, _) => Ok(Ending::Unchanged { message: "The agent changed nothing.".to_owned(), outcome }),
-        (Some(_), Some(mirror)) if !request.dry_run => {
-            let creates_branch = request.new_branch.is_some();
-            Delivery { run, mirror: &mirror, creates_branch, outcome }.deliver().await
+        (Some(_), Some((mirror, objects))) if !request.dry_run => {
+            Delivery { run, request, mirror: &mirror, objects, outcome }.deliver().await
         }
         (Some(commit), _) => {
             let why = if request.dry_run { "this is a dry run" } else { "the work is local" };
@@ -62,64 +73,35 @@ async fn make_commit(
     run: &Run,
     request: &FlowRequest,
     mirror: Option<&Mirror>,
-) -> Result<JobOutcome, Failure> {
+) -> Result<(JobOutcome, Objects), Failure> {
+    let deadline = Deadline::after(run.engine.parts.settings.flow_timeout, "PANTHEON_FLOW_TIMEOUT_SECS");
     let work = async {
-        let workspace = Workspace::prepare(run, request, mirror).await?;
-        Ok((produce::produce(run, request, &workspace).await?, workspace))
+        let workspace = deadline.limit(Workspace::prepare(run, request, mirror)).await?;
+        Ok((produce::produce(run, request, &workspace, &deadline).await?, workspace))
     };
-    let limit = run.engine.parts.settings.flow_timeout;
-    let (product, workspace) = run.stoppable(limit, "PANTHEON_FLOW_TIMEOUT_SECS", work).await?;
+    let (product, Workspace { objects, branch, base_branch, .. }) = run.cancellable(work).await?;
     let outcome = JobOutcome {
-        branch: workspace.branch,
+        branch,
+        base_branch,
         strategy: Some(product.strategy),
         summary: product.summary,
+        partial: product.stopped_by.is_some(),
         verification: Some(Verification::Unverified),
         verification_reason: Some("The engine has no sandbox, so nothing was built or tested.".to_owned()),
         ..JobOutcome::default()
     };
-    match product.commit {
-        Some(commit) => record(run, &workspace.objects, commit, outcome).await,
-        None => Ok(outcome),
+    let keep = async |commit: Oid| record(run, &objects, commit, outcome.clone()).await;
+    match (product.commit, product.stopped_by) {
+        (Some(commit), None) => Ok((keep(commit).await?, objects)),
+        (Some(commit), Some(failure)) => Err(with_work_kept(run, &keep(commit).await?, failure)),
+        (None, None) => Ok((outcome, objects)),
+        (None, Some(failure)) => Err(failure),
     }
 }
 
-/// Describes a commit in the outcome, and stores both with the job.
-async fn record(run: &Run, objects: &Objects, id: Oid, outcome: JobOutcome) -> Result<JobOutcome, Failure> {
-    let describe = move |repository: &Repository| {
-        let made = repository.find_commit(id)?;
-        let outcome = JobOutcome {
-            commit: Some(id.to_string()),
-            base: made.parent_ids().next().map(|parent| parent.to_string()),
-            subject: made.summary_bytes().map(|subject| String::from_utf8_lossy(subject).into_owned()),
-            files: commit::diffstat(repository, id)?,
-            ..outcome
-        };
-        Ok((outcome, pack::of_commit(repository, id)?))
-    };
-    let (outcome, pack) = objects.with(describe).await?;
-    run.store().record_commit(&run.lease, &outcome, pack).await?;
-    Ok(outcome)
-}
-
-/// Puts a recorded commit back into the mirror, which is only a cache. `branch` is where the job started from.
-pub(crate) async fn restore(
-    mirror: &Mirror,
-    branch: Option<&str>,
-    outcome: &JobOutcome,
-    stored: Vec<u8>,
-) -> Result<(), Failure> {
-    let objects = Objects::at(mirror.repository()?);
-    let is_absent = async |hex: &Option<String>| {
-        let id = hex.as_deref().map(object_id).transpose()?;
-        objects.with(move |repository| Ok(id.is_some_and(|id| repository.find_commit(id).is_err()))).await
-    };
-    if is_absent(&outcome.base).await? {
-        Head::fetch(mirror, branch).await?;
-    }
-    if is_absent(&outcome.commit).await? {
-        objects.with(move |repository| Ok(pack::import(repository, &stored)?)).await?;
-    }
-    Ok(())
+/// Where a job's commit goes when no other branch is named, or will take it.
+fn job_branch(run: &Run) -> String {
+    format!("pantheon/{}", run.job_id())
 }
 
 fn short(commit: &str) -> &str {

@@ -9,15 +9,41 @@ use pantheon_snapshot::tree::Listing;
 
 const NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 
-pub(super) fn read(repository: &Repository, listing: &Listing) -> Result<Vec<RuleFile>, Error> {
-    let mut rules = Vec::new();
-    for name in NAMES {
-        let contents = listing.contents(repository, Path::new(name))?;
-        rules.extend(contents.map(|bytes| RuleFile { path: name.to_owned(), text: decode(&bytes) }));
+/// The root's rules, then the nearest ones at or above `folder`.
+pub(super) fn read(
+    repository: &Repository,
+    listing: &Listing,
+    folder: &Path,
+) -> Result<Vec<RuleFile>, Error> {
+    let mut rules = read_in(repository, listing, Path::new(""))?;
+    for ancestor in folder.ancestors().filter(|ancestor| *ancestor != Path::new("")) {
+        let nearest = read_in(repository, listing, ancestor)?;
+        if !nearest.is_empty() {
+            rules.extend(nearest);
+            break;
+        }
     }
-    // One is often a link to the other.
+    // One is often a link to another.
     rules.dedup_by(|second, first| second.text == first.text);
     Ok(rules)
+}
+
+fn read_in(repository: &Repository, listing: &Listing, folder: &Path) -> Result<Vec<RuleFile>, Error> {
+    read_files(repository, listing, NAMES.map(|name| folder.join(name).to_string_lossy().into_owned()))
+}
+
+/// The text of those of the files that are there.
+pub(super) fn read_files(
+    repository: &Repository,
+    listing: &Listing,
+    paths: impl IntoIterator<Item = String>,
+) -> Result<Vec<RuleFile>, Error> {
+    let mut files = Vec::new();
+    for path in paths {
+        let contents = listing.contents(repository, Path::new(&path))?;
+        files.extend(contents.map(|bytes| RuleFile { path, text: decode(&bytes) }));
+    }
+    Ok(files)
 }
 
 /// Windows tools save text with a byte order mark, and some as UTF-16.

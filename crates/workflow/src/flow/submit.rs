@@ -12,7 +12,7 @@ use pantheon_store::{Enqueued, NewJob};
 use super::workspace::Head;
 use crate::objects::{Objects, object_id};
 use crate::projects::Snapshot;
-use crate::{Engine, check_size, invalid};
+use crate::{Engine, PATH_BYTES, check_size, invalid};
 
 const IDENTITY_BYTES: usize = 1024;
 
@@ -32,6 +32,7 @@ impl Engine {
             limits::INSTRUCTION_BYTES,
             "Say it in fewer words.",
         )?;
+        request.path = request.path.as_deref().map(plain_path).transpose()?.flatten();
         command.check_flow(&request)?;
         for branch in request.branch.iter_mut().chain(&mut request.new_branch) {
             *branch = branch.parse::<BranchName>()?.to_string();
@@ -39,7 +40,12 @@ impl Engine {
         request.author.iter().try_for_each(check_author)?;
         match (&mut request.repo_url, &request.snapshot) {
             // What is stored is the checked form, which holds no password.
-            (Some(url), None) => *url = self.parts.remotes.open(url)?.address().to_string(),
+            (Some(url), None) => *url = self.remote(user, url).await?.address().to_string(),
+            (None, Some(_)) if request.pull_request => {
+                return Err(
+                    invalid("A pull request needs a remote.").hint("Give `repoUrl` in place of `snapshot`.")
+                );
+            }
             (None, Some(reference)) => {
                 let snapshot = Snapshot::parse(reference)?;
                 self.project(user, &reference.project_id)
@@ -66,8 +72,8 @@ impl Engine {
     }
 
     /// How a branch stands on a remote. The fetch also readies the mirror for the flow that usually follows.
-    pub async fn inspect_remote(&self, query: &RemoteQuery) -> Result<RemoteState, Failure> {
-        let mirror = self.parts.remotes.open(&query.repo_url)?;
+    pub async fn inspect_remote(&self, user: &str, query: &RemoteQuery) -> Result<RemoteState, Failure> {
+        let mirror = self.remote(user, &query.repo_url).await?;
         let asked = query.commit.as_deref().map(object_id).transpose()?;
         let Head { branch, tip, branches } = Head::fetch(&mirror, query.branch.as_deref()).await?;
         let search = move |repository: &Repository| match asked.zip(tip) {
@@ -86,14 +92,28 @@ impl Engine {
     pub(super) fn strategy(&self, command: &Command, request: &FlowRequest) -> Result<Strategy, Failure> {
         match (request.strategy, self.parts.gateway.provider().key()) {
             (Some(Strategy::Template), _) => Ok(Strategy::Template),
-            (_, Ok(_)) => Ok(Strategy::Ai),
+            (asked, Ok(_)) => Ok(asked.unwrap_or(Strategy::Ai)),
             (None, Err(_)) if !command.info().languages.is_empty() => Ok(Strategy::Template),
             (_, Err(no_key)) => Err(no_key),
         }
     }
 }
 
-fn check_author(author: &Author) -> Result<(), Failure> {
+/// A folder's path without `.` and doubled or final slashes, or `None` for the root.
+fn plain_path(path: &str) -> Result<Option<String>, Failure> {
+    check_size("path", path, PATH_BYTES, "Give a folder within the repository.")?;
+    let parts: Vec<_> = path.split('/').filter(|part| !["", "."].contains(part)).collect();
+    let is_barred =
+        |part: &&str| *part == ".." || part.eq_ignore_ascii_case(".git") || part.contains(char::is_control);
+    if path.starts_with('/') || parts.iter().any(is_barred) {
+        return Err(invalid(format!("{path:?} is not a folder within the repository."))
+            .hint("Give it relative to the repository's root, without `..`."));
+    }
+    Ok(Some(parts.join("/")).filter(|path| !path.is_empty()))
+}
+
+/// Whether git can record this person.
+pub fn check_author(author: &Author) -> Result<(), Failure> {
     let is_one_line = |text: &str| text.len() <= IDENTITY_BYTES && !text.contains(char::is_control);
     if is_one_line(&author.name)
         && is_one_line(&author.email)

@@ -11,11 +11,14 @@ use crate::projects::Snapshot;
 use crate::run::Run;
 
 pub(super) struct Workspace {
+    /// The job's own: what it adds there, no other job or user sees.
     pub objects: Objects,
     pub tree: Oid,
     pub parent: Option<Oid>,
     /// The branch that the commit is meant for.
     pub branch: Option<String>,
+    /// The remote's branch that the tree is from.
+    pub base_branch: Option<String>,
 }
 
 impl Workspace {
@@ -32,6 +35,7 @@ impl Workspace {
             tree,
             parent,
             branch: request.new_branch.clone().or_else(|| request.branch.clone()),
+            base_branch: None,
         })
     }
 
@@ -52,13 +56,30 @@ impl Workspace {
             .hint("Choose another name, or add to that branch (--branch, or `branch`)."));
         }
 
-        let objects = Objects::at(mirror.repository()?);
+        if request.pull_request && tip.is_none() {
+            return Err(Failure::new(
+                ErrorCode::PullRequestFailed,
+                format!("{remote} has no branch that a pull request could go into."),
+            )
+            .hint("Make its first commit without one."));
+        }
+        if request.pull_request && !request.dry_run {
+            run.step("Checking that a pull request can be opened").await?;
+            mirror.check_pull_requests().await?;
+        }
+
+        let objects = Objects::at(mirror.repository()?).overlay(&run.engine.parts.settings.scratch).await?;
         let find_tree = move |repository: &Repository| match tip {
             Some(tip) => Ok(repository.find_commit(tip)?.tree_id()),
             None => Ok(commit::empty_tree(repository)?),
         };
         let tree = objects.with(find_tree).await?;
-        Ok(Self { objects, tree, parent: tip, branch: Some(new_branch.unwrap_or(branch).to_string()) })
+        let target = match new_branch {
+            Some(name) => name.to_string(),
+            None if request.pull_request => super::job_branch(run),
+            None => branch.to_string(),
+        };
+        Ok(Self { objects, tree, parent: tip, branch: Some(target), base_branch: Some(branch.to_string()) })
     }
 }
 

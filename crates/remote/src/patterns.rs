@@ -1,8 +1,8 @@
-//! `PANTHEON_REPOS`: the remotes that the engine may use.
+//! Sets of remotes, as `PANTHEON_REPOS`, credentials and users' grants name them.
 
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
-use pantheon_protocol::{ErrorCode, Failure};
 use wildmatch::WildMatchPattern;
 
 use crate::address::{Address, Endpoint, Transport};
@@ -10,58 +10,110 @@ use crate::address::{Address, Endpoint, Transport};
 /// Only `*` is special: a NUL, which stands for "any one character" here, is in no pattern.
 type Glob = WildMatchPattern<'*', '\0'>;
 
-pub struct Policy {
-    texts: Vec<String>,
-    patterns: Vec<Pattern>,
-    data_folder: PathBuf,
+pub struct Patterns(Vec<Pattern>);
+
+pub(crate) struct Pattern {
+    pub text: String,
+    shape: Shape,
 }
 
-enum Pattern {
+enum Shape {
     Local { path: String },
     Network { allows_http: bool, host: String, port: Option<u16>, path: String },
 }
 
-impl Policy {
+pub(crate) struct Match {
+    /// Greater for a pattern that leaves less open. Never 0.
+    pub exactness: usize,
+    pub names_port: bool,
+}
+
+impl FromStr for Patterns {
+    type Err = String;
+
     /// Reads patterns that are separated by commas. The error names the first bad one.
-    pub fn parse(list: &str, data_folder: &Path) -> Result<Self, String> {
-        let texts: Vec<_> =
-            list.split(',').map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned).collect();
-        let patterns = texts.iter().map(|text| {
-            Pattern::parse(text).ok_or_else(|| {
-                format!("`{text}` is not a pattern. Give a host and a path, such as github.com/acme/*, or file:///path/*")
-            })
-        });
-        Ok(Self {
-            patterns: patterns.collect::<Result<_, _>>()?,
-            texts,
-            data_folder: resolve_links(data_folder),
-        })
-    }
-
-    pub fn patterns(&self) -> &[String] {
-        &self.texts
-    }
-
-    /// Returns the address to use, with a local one's links resolved.
-    pub(crate) fn admit(&self, address: Address) -> Result<Address, Failure> {
-        let address = match address {
-            Address::Local(path) => Address::Local(resolve_links(&path)),
-            network => network,
+    fn from_str(list: &str) -> Result<Self, String> {
+        let parse = |text: &str| match Shape::parse(text) {
+            Some(shape) => Ok(Pattern { text: text.to_owned(), shape }),
+            None => Err(format!(
+                "`{text}` is not a pattern. Give a host and a path, such as github.com/acme/*, or file:///path/*"
+            )),
         };
-        let refusal = Failure::new(
-            ErrorCode::RemoteNotAllowed,
-            format!("The engine may not use the remote {address}."),
-        );
-        match &address {
-            Address::Local(path) if path.starts_with(&self.data_folder) => Err(refusal),
-            _ if self.patterns.iter().any(|pattern| pattern.matches(&address)) => Ok(address),
-            _ => Err(refusal
-                .hint(format!("An admin can add {} to PANTHEON_REPOS in .env.", pattern_for(&address)))),
-        }
+        list.split(',')
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
+            .map(parse)
+            .collect::<Result<_, _>>()
+            .map(Self)
+    }
+}
+
+impl Patterns {
+    pub fn texts(&self) -> Vec<&str> {
+        self.iter().map(|pattern| pattern.text.as_str()).collect()
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Pattern> {
+        self.0.iter()
+    }
+
+    /// A local address must have its links resolved.
+    pub(crate) fn covers(&self, address: &Address) -> bool {
+        self.closest(address).is_some()
+    }
+
+    pub(crate) fn closest(&self, address: &Address) -> Option<Match> {
+        let fixed = |text: &str| text.chars().filter(|character| *character != '*').count();
+        let describe = |pattern: &Pattern| match &pattern.shape {
+            Shape::Local { path } => Match { exactness: fixed(path), names_port: false },
+            Shape::Network { host, port, path, .. } => Match {
+                exactness: 1 + fixed(host) + fixed(path) + usize::from(port.is_some()),
+                names_port: port.is_some(),
+            },
+        };
+        self.iter()
+            .filter(|pattern| pattern.shape.matches(address))
+            .map(describe)
+            .max_by_key(|found| (found.names_port, found.exactness))
     }
 }
 
 impl Pattern {
+    pub fn is_one_repository(&self) -> bool {
+        !self.text.contains('*')
+    }
+
+    /// An address that the pattern covers, with a made-up name for each `*` in its path.
+    pub fn example(&self) -> Option<Address> {
+        match &self.shape {
+            Shape::Local { path } => {
+                let fixed = path
+                    .split('/')
+                    .take_while(|segment| !segment.contains('*'))
+                    .collect::<Vec<_>>()
+                    .join("/");
+                Some(Address::Local(if fixed == *path {
+                    fixed.into()
+                } else {
+                    format!("{fixed}/example").into()
+                }))
+            }
+            Shape::Network { allows_http, host, port, path } => {
+                let (scheme, port) =
+                    (if *allows_http { "http" } else { "https" }, port.map(|port| format!(":{port}")));
+                format!(
+                    "{scheme}://{host}{}/{}",
+                    port.unwrap_or_default(),
+                    path.replace('*', "pantheon-check")
+                )
+                .parse()
+                .ok()
+            }
+        }
+    }
+}
+
+impl Shape {
     fn parse(text: &str) -> Option<Self> {
         if let Some(path) = text.strip_prefix("file://") {
             let path = path.starts_with('/').then(|| resolve_links(Path::new(path)))?;
@@ -82,7 +134,7 @@ impl Pattern {
             && !host.is_empty()
             && !segments(&path).is_empty()
             && !text.contains(char::is_whitespace);
-        let (host, path) = (host.to_ascii_lowercase(), path.to_ascii_lowercase());
+        let (host, path) = (host.to_ascii_lowercase(), path);
         is_valid.then_some(Self::Network { allows_http: scheme == "http", host, port, path })
     }
 
@@ -93,7 +145,7 @@ impl Pattern {
                 (*allows_http || endpoint.transport != Transport::Http)
                     && Glob::new(host).matches(&endpoint.host)
                     && port.is_none_or(|port| port == port_of(endpoint))
-                    && path_matches(path, &endpoint.path.to_ascii_lowercase())
+                    && path_matches(&path.to_ascii_lowercase(), &endpoint.path.to_ascii_lowercase())
             }
             _ => false,
         }
@@ -120,18 +172,19 @@ fn port_of(endpoint: &Endpoint) -> u16 {
     })
 }
 
-fn pattern_for(address: &Address) -> String {
+/// The pattern that covers just this repository.
+pub(crate) fn pattern_for(address: &Address) -> String {
     match address {
         Address::Local(path) => format!("file://{}", path.display()),
-        Address::Network(Endpoint { transport, host, path, .. }) => {
-            let scheme = if *transport == Transport::Http { "http://" } else { "" };
-            format!("{scheme}{host}/{}", segments(path).join("/"))
+        Address::Network(endpoint) => {
+            let scheme = if endpoint.transport == Transport::Http { "http://" } else { "" };
+            format!("{scheme}{}/{}", endpoint.authority(), segments(&endpoint.path).join("/"))
         }
     }
 }
 
 /// Resolves the links in as much of the path as exists.
-fn resolve_links(path: &Path) -> PathBuf {
+pub(crate) fn resolve_links(path: &Path) -> PathBuf {
     let resolve = |start: &Path| {
         let mut resolved = start.canonicalize().ok()?;
         resolved.extend(path.strip_prefix(start).ok()?);
@@ -145,7 +198,7 @@ mod tests {
     use super::*;
 
     fn admits(list: &str, url: &str) -> bool {
-        Policy::parse(list, Path::new("/no/data")).unwrap().admit(url.parse().unwrap()).is_ok()
+        list.parse::<Patterns>().unwrap().covers(&url.parse().unwrap())
     }
 
     #[test]
@@ -196,28 +249,11 @@ mod tests {
     }
 
     #[test]
-    fn a_local_remote_is_judged_by_where_it_really_is() {
-        let root = tempfile::tempdir().unwrap();
-        let path = |name: &str| root.path().join(name);
-        for folder in ["repos/app.git", "repos/data/cache.git", "private.git"] {
-            std::fs::create_dir_all(path(folder)).unwrap();
-        }
-        std::os::unix::fs::symlink(path("private.git"), path("repos/link.git")).unwrap();
-        std::os::unix::fs::symlink(path("repos"), path("alias")).unwrap();
-        let policy =
-            Policy::parse(&format!("file://{}/*", path("alias").display()), &path("repos/data")).unwrap();
-        let admits = |name| policy.admit(Address::Local(path(name))).is_ok();
-
-        assert!(admits("repos/app.git") && admits("alias/app.git"));
-        assert!(!admits("repos/link.git") && !admits("repos/data/cache.git") && !admits("repos/data"));
-    }
-
-    #[test]
     fn a_bad_pattern_is_named() {
         for pattern in
             ["*", "github.com", "/srv/repos/*", "file://repos/*", "git://a.test/*", "a.test/* b.test/*"]
         {
-            let error = Policy::parse(&format!("ok.test/*,{pattern}"), Path::new("/")).err().unwrap();
+            let error = format!("ok.test/*,{pattern}").parse::<Patterns>().err().unwrap();
             assert!(error.starts_with(&format!("`{pattern}` is not")), "{error}");
         }
     }

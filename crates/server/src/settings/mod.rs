@@ -1,13 +1,15 @@
 //! The engine's settings. This is the only place that reads the environment.
 
-use std::collections::HashMap;
+mod git;
+mod network;
+
+use std::collections::BTreeMap;
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use pantheon_model::{KeyFile, Provider};
-use pantheon_remote::{Credentials, Policy};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
@@ -17,16 +19,27 @@ const DEFAULT_MODEL: &str = "claude-sonnet-5-6";
 const SHORTEST_SIGNING_KEY: usize = 32;
 const DAY_SECONDS: u64 = 24 * 60 * 60;
 
-/// What git needs from the machine: where programs are, and which certificates to trust.
-const GIT_VARIABLES: [&str; 4] = ["PATH", "GIT_SSL_CAINFO", "SSL_CERT_FILE", "SSL_CERT_DIR"];
-
 /// Settings of the contract whose features this engine lacks. Ignoring one would leave an admin believing
 /// that work is verified or spending is capped.
 const UNSUPPORTED: [(&str, &str); 2] =
     [("PANTHEON_SANDBOX", "verify changes in a sandbox"), ("PANTHEON_USER_BUDGET_USD", "cap spending")];
 
+/// The settings whose absence would otherwise be the only sign of a typing mistake.
+const KNOWN: [&str; 10] = [
+    "GITHUB_SSH_KEY",
+    "GITHUB_TOKEN",
+    "PANTHEON_COMMIT_SIGNING_KEY",
+    "PANTHEON_EXTRA_CA",
+    "PANTHEON_MODEL",
+    "PANTHEON_MODEL_KEY",
+    "PANTHEON_MODEL_URL",
+    "PANTHEON_NO_PROXY",
+    "PANTHEON_PROXY",
+    "PANTHEON_REPOS",
+];
+
 pub struct Settings {
-    variables: HashMap<String, String>,
+    variables: BTreeMap<String, String>,
 }
 
 impl Settings {
@@ -39,7 +52,7 @@ impl Settings {
 
     /// An empty value counts as unset, since Compose passes on whatever `.env` leaves blank.
     fn new(variables: impl Iterator<Item = (String, String)>) -> Self {
-        let trimmed = variables.map(|(name, value)| (name, value.trim().to_owned()));
+        let trimmed = variables.map(|(name, value)| (name, as_meant(&value).to_owned()));
         Self { variables: trimmed.filter(|(_, value)| !value.is_empty()).collect() }
     }
 
@@ -109,30 +122,14 @@ impl Settings {
         ))
     }
 
-    pub fn policy(&self, data_folder: &Path) -> Result<Policy> {
-        Policy::parse(self.text("PANTHEON_REPOS").unwrap_or_default(), data_folder)
-            .map_err(|error| anyhow!("In PANTHEON_REPOS, {error}."))
-    }
-
-    pub fn credentials(&self) -> Result<Credentials> {
-        let token_host = self.text("PANTHEON_GITHUB_HOST").unwrap_or("github.com").to_ascii_lowercase();
-        ensure!(
-            !token_host.contains('/'),
-            "PANTHEON_GITHUB_HOST is `{token_host}`. Give only the host, such as github.com."
-        );
-        Ok(Credentials {
-            ssh_key: self.secret("GITHUB_SSH_KEY")?,
-            token: self.secret("GITHUB_TOKEN")?,
-            token_host,
-            known_hosts: self.text_or_file("PANTHEON_KNOWN_HOSTS")?.unwrap_or_default(),
+    /// Variables that look like the engine's but are none, each with the one that was probably meant.
+    pub fn misspelt(&self) -> impl Iterator<Item = (&str, &'static str)> {
+        self.variables.keys().filter_map(|name| {
+            let plain = name.strip_suffix("_FILE").unwrap_or(name);
+            let (distance, nearest) =
+                KNOWN.iter().map(|known| (strsim::damerau_levenshtein(plain, known), *known)).min()?;
+            (1..=2).contains(&distance).then_some((name.as_str(), nearest))
         })
-    }
-
-    pub fn git_variables(&self) -> Vec<(String, String)> {
-        GIT_VARIABLES
-            .iter()
-            .filter_map(|name| Some((name.to_string(), self.text(name)?.to_owned())))
-            .collect()
     }
 
     pub fn seconds(&self, name: &str, default: u64) -> Result<Duration> {
@@ -167,19 +164,27 @@ impl Settings {
                 // The value is not quoted: it may be the secret itself, in the wrong variable.
                 let text = std::fs::read_to_string(path)
                     .with_context(|| format!("The file that {name}_FILE names cannot be read"))?;
-                Ok(Some(text.trim_start_matches('\u{FEFF}').trim().to_owned())
-                    .filter(|text| !text.is_empty()))
+                Ok(Some(as_meant(&text).to_owned()).filter(|text| !text.is_empty()))
             }
             (text, None) => Ok(text.map(str::to_owned)),
         }
     }
 }
 
+/// A value without the spaces, line end and quotes that pasting it, or `docker run --env-file`, leaves on.
+fn as_meant(value: &str) -> &str {
+    let value = value.trim_start_matches('\u{FEFF}').trim();
+    let unquoted = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')]
+        .iter()
+        .find_map(|(open, close)| value.strip_prefix(*open)?.strip_suffix(*close));
+    unquoted.map_or(value, str::trim)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn settings(variables: &[(&str, &str)]) -> Settings {
+    pub fn settings(variables: &[(&str, &str)]) -> Settings {
         let all = [("PANTHEON_DATA_DIR", "/data")].iter().chain(variables);
         Settings::new(all.map(|(name, value)| (name.to_string(), value.to_string())))
     }
@@ -193,12 +198,21 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, "\u{FEFF}from-file\r\n").unwrap();
         let path = file.path().to_str().unwrap();
-        assert_eq!(model_key(&[("PANTHEON_MODEL_KEY", " key\r")]).as_deref(), Some("key"));
+        for pasted in ["key", " key\r", "\"key\"\r", "' key '", "“key”"] {
+            assert_eq!(model_key(&[("PANTHEON_MODEL_KEY", pasted)]).as_deref(), Some("key"));
+        }
         assert_eq!(
             model_key(&[("PANTHEON_MODEL_KEY", ""), ("PANTHEON_MODEL_KEY_FILE", path)]).as_deref(),
             Some("from-file")
         );
         assert_eq!(model_key(&[("ANTHROPIC_API_KEY", "ambient")]), None);
+    }
+
+    #[test]
+    fn a_misspelt_name_is_noticed() {
+        let settings =
+            settings(&[("PANTHEON_REPO", "x"), ("PANTHEON_MODEL_KEY_FILE", "x"), ("PANTHEON_IDE_PORT", "1")]);
+        assert_eq!(settings.misspelt().collect::<Vec<_>>(), [("PANTHEON_REPO", "PANTHEON_REPOS")]);
     }
 
     #[test]
@@ -210,7 +224,12 @@ mod tests {
             ("PANTHEON_SIGNING_KEY", "short"),
             ("PANTHEON_DATABASE_URL", "mysql://db"),
             ("PANTHEON_REPOS", "github.com"),
-            ("PANTHEON_GITHUB_HOST", "https://git.test"),
+            ("PANTHEON_GIT_WORK_TOKEN", "without patterns"),
+            ("PANTHEON_GIT_WORK_REPOS", "git.test/without/a/credential"),
+            ("PANTHEON_GIT_WORK_TOKNE", "mistyped"),
+            ("PANTHEON_COMMITTER_EMAIL", "<a@example.test>"),
+            ("PANTHEON_PROXY", "ftp://proxy.test"),
+            ("PANTHEON_EXTRA_CA", "/a/path/in/place/of/the/text.pem"),
             ("PANTHEON_EDIT_BACKEND", "other"),
             ("PANTHEON_USER_BUDGET_USD", "5"),
             ("PANTHEON_EDIT_TIMEOUT_SECS", "0"),
@@ -223,7 +242,13 @@ mod tests {
                     settings.signing_key()?,
                     settings.database_url()?,
                 );
-                let _git = (settings.policy(Path::new("/data"))?, settings.credentials()?);
+                let private = tempfile::tempdir()?;
+                let _git = (
+                    settings.allowed_remotes()?,
+                    settings.credentials(private.path())?,
+                    settings.committer(private.path())?,
+                );
+                settings.network()?;
                 settings.seconds("PANTHEON_EDIT_TIMEOUT_SECS", 1)
             };
             read_all(settings(&[])).unwrap();

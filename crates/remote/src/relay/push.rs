@@ -1,0 +1,246 @@
+//! A user's own push, passed on to the remote.
+
+use std::path::Path;
+use std::process::Stdio;
+
+use git2::{Oid, Repository};
+use pantheon_process::{Process, Scratch};
+use pantheon_protocol::{ErrorCode, Failure};
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+use super::packet::{self, Band};
+use crate::Mirror;
+use crate::git::{TRANSFER_TIMEOUT, explain, verdicts, words};
+
+const MOST_REFS: usize = 5000;
+const MOST_OPTIONS: usize = 100;
+const LONGEST_NAME: usize = 255;
+/// GitHub's own limit for a push.
+const MOST_PACK_BYTES: u64 = 2 << 30;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum PushRights {
+    /// New refs, and new commits on top of old ones.
+    Add,
+    /// Also force pushes and deletions.
+    Rewrite,
+}
+
+struct Request {
+    updates: Vec<Update>,
+    capabilities: Vec<String>,
+    options: Vec<String>,
+}
+
+struct Update {
+    reference: String,
+    /// Absent for a new ref.
+    old: Option<Oid>,
+    /// Absent for a deletion.
+    new: Option<Oid>,
+    /// It stays an error until the remote says otherwise.
+    result: Result<(), String>,
+}
+
+impl Mirror {
+    /// Reads a push as it streams in, and returns git's report on it.
+    pub async fn receive_pack(
+        &self,
+        mut body: impl AsyncRead + Unpin,
+        rights: PushRights,
+        scratch: &Path,
+    ) -> Result<Vec<u8>, Failure> {
+        let mut request = Request::read(&mut body).await.map_err(|error| {
+            Failure::new(ErrorCode::InvalidRequest, format!("The push cannot be read: {error}."))
+        })?;
+        // Before a large push, git sends an empty one to try its credentials.
+        if request.updates.is_empty() {
+            return Ok(Vec::new());
+        }
+        let messages = match self.pass_on(&mut request, &mut body, rights, scratch).await {
+            Ok(messages) => messages,
+            Err(failure) => format!("{}\n{}", failure.detail, failure.hint.unwrap_or_default()),
+        };
+        // git reads the report only once it has sent everything.
+        let _gone_anyway = tokio::io::copy(&mut body.take(MOST_PACK_BYTES), &mut tokio::io::sink()).await;
+        Ok(request.report(&messages))
+    }
+
+    /// Fills in each update's result, and returns what to show the user.
+    async fn pass_on(
+        &self,
+        request: &mut Request,
+        pack: &mut (impl AsyncRead + Unpin),
+        rights: PushRights,
+        scratch: &Path,
+    ) -> Result<String, Failure> {
+        // The user's objects stay out of the mirror, which others fetch from, unless the remote takes them.
+        let quarantine = Scratch::create(scratch).map_err(Failure::internal)?;
+        pantheon_snapshot::overlay(self.repository()?, quarantine.path())?;
+        if request.updates.iter().any(|update| update.new.is_some()) {
+            self.index_pack(pack, quarantine.path()).await?;
+        }
+
+        let (atomic, count) = (request.has("atomic"), request.updates.len());
+        let mut allowed = admit(&mut request.updates, rights, quarantine.path())?;
+        let mut messages = String::new();
+        if allowed.len() < count {
+            messages += "Force pushes and deletions need a grant: `pantheon-engine user set USER --force-push true`.\n";
+        }
+        if allowed.is_empty() || (atomic && allowed.len() < count) {
+            return Ok(messages);
+        }
+
+        let mut arguments: Vec<_> = ["push", "--porcelain"]
+            .into_iter()
+            .chain(atomic.then_some("--atomic"))
+            .map(str::to_owned)
+            .collect();
+        arguments.extend(request.options.iter().map(|option| format!("--push-option={option}")));
+        arguments.extend(allowed.iter().filter_map(|update| update.lease()));
+        arguments.extend(["--".to_owned(), self.access().route.to_string()]);
+        arguments.extend(allowed.iter().map(|update| update.refspec()));
+        let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
+        let output = self.git().run(self.access(), quarantine.path(), &arguments, TRANSFER_TIMEOUT).await?;
+
+        let verdicts = verdicts(&output.stdout);
+        if verdicts.is_empty() {
+            return Err(explain(self.access(), &output.stderr).await);
+        }
+        for update in &mut allowed {
+            if let Some(verdict) = verdicts.get(update.reference.as_str()) {
+                update.result = verdict.map_err(str::to_owned);
+            }
+        }
+        let from_the_remote = output.stderr.lines().filter_map(|line| line.strip_prefix("remote: "));
+        messages.extend(from_the_remote.flat_map(|line| [line.trim_end(), "\n"]));
+        Ok(messages)
+    }
+
+    async fn index_pack(
+        &self,
+        pack: &mut (impl AsyncRead + Unpin),
+        quarantine: &Path,
+    ) -> Result<(), Failure> {
+        let mut command = self.git().command(quarantine);
+        command.args(["index-pack", "--stdin", "--fix-thin", &format!("--max-input-size={MOST_PACK_BYTES}")]);
+        let mut process = Process::spawn(command.stdin(Stdio::piped())).map_err(Failure::internal)?;
+        let mut input = process.stdin().map_err(Failure::internal)?;
+        // If git stops reading, its own error says why.
+        let feed = async move { drop(tokio::io::copy(pack, &mut input).await) };
+        let ((), output) = tokio::join!(feed, process.finish());
+        match output.map_err(Failure::internal)? {
+            output if output.status.success() => Ok(()),
+            output => Err(Failure::new(
+                ErrorCode::InvalidRequest,
+                format!("The engine cannot take the push: {}", words(&output.stderr)),
+            )),
+        }
+    }
+}
+
+/// Returns the updates that the user may make, and marks the others.
+fn admit<'a>(
+    updates: &'a mut [Update],
+    rights: PushRights,
+    quarantine: &Path,
+) -> Result<Vec<&'a mut Update>, Failure> {
+    let repository = Repository::open_bare(quarantine).map_err(Failure::internal)?;
+    let mut allowed = Vec::new();
+    for update in updates {
+        match update.rewriting(&repository).filter(|_| rights == PushRights::Add) {
+            Some(what) => update.result = Err(format!("{what} needs a grant")),
+            None => allowed.push(update),
+        }
+    }
+    Ok(allowed)
+}
+
+impl Request {
+    async fn read(body: &mut (impl AsyncRead + Unpin)) -> std::io::Result<Self> {
+        let mut request = Self { updates: Vec::new(), capabilities: Vec::new(), options: Vec::new() };
+        // A shallow clone lists where its history ends. The mirror has all of it.
+        for line in
+            packet::read_section(body, MOST_REFS).await?.iter().filter(|line| !line.starts_with("shallow "))
+        {
+            let (update, capabilities) = line.split_once('\0').unwrap_or((line, ""));
+            request.capabilities.extend(capabilities.split_whitespace().map(str::to_owned));
+            request.updates.push(
+                Update::parse(update)
+                    .ok_or_else(|| std::io::Error::other("a ref or an id in it is not valid"))?,
+            );
+        }
+        // git would apply one line's lease to the other's commit.
+        let names: std::collections::HashSet<_> =
+            request.updates.iter().map(|update| &update.reference).collect();
+        if names.len() < request.updates.len() {
+            return Err(std::io::Error::other("it names a ref twice"));
+        }
+        if request.has("push-options") {
+            request.options = packet::read_section(body, MOST_OPTIONS).await?;
+        }
+        Ok(request)
+    }
+
+    fn has(&self, capability: &str) -> bool {
+        self.capabilities.iter().any(|given| given == capability)
+    }
+
+    fn report(&self, messages: &str) -> Vec<u8> {
+        let mut status = Vec::new();
+        packet::write(&mut status, b"unpack ok\n");
+        for Update { reference, result, .. } in &self.updates {
+            let line = match result {
+                Ok(()) => format!("ok {reference}\n"),
+                Err(reason) => format!("ng {reference} {}\n", words(reason)),
+            };
+            packet::write(&mut status, line.as_bytes());
+        }
+        status.extend(packet::FLUSH);
+        if !self.has("side-band-64k") {
+            return status;
+        }
+        let mut report = Vec::new();
+        packet::write_band(&mut report, Band::Message, messages.as_bytes());
+        packet::write_band(&mut report, Band::Data, &status);
+        report.extend(packet::FLUSH);
+        report
+    }
+}
+
+impl Update {
+    fn parse(line: &str) -> Option<Self> {
+        let [old, new, reference] = line.split(' ').collect::<Vec<_>>().try_into().ok()?;
+        let id = |hex: &str| {
+            hex.parse::<Oid>().ok().filter(|_| hex.len() == 40).map(|id| Some(id).filter(|id| !id.is_zero()))
+        };
+        let is_valid = reference.len() <= LONGEST_NAME
+            && reference.starts_with("refs/")
+            && git2::Reference::is_valid_name(reference);
+        let result = Err("not passed on to the remote".to_owned());
+        Some(Self { reference: reference.to_owned(), old: id(old)?, new: id(new)?, result })
+            .filter(|_| is_valid)
+    }
+
+    /// What the update would do that can lose someone's work, if anything.
+    fn rewriting(&self, repository: &Repository) -> Option<&'static str> {
+        match (self.old, self.new) {
+            (_, None) => Some("a deletion"),
+            (None, _) => None,
+            (Some(old), Some(new)) if old == new => None,
+            _ if self.reference.starts_with("refs/tags/") => Some("moving a tag"),
+            (Some(old), Some(new)) => {
+                (repository.graph_descendant_of(new, old) != Ok(true)).then_some("a force push")
+            }
+        }
+    }
+
+    /// `old` is only the client's word. The lease holds the remote to it, and without one git forces nothing.
+    fn lease(&self) -> Option<String> {
+        Some(format!("--force-with-lease={}:{}", self.reference, self.old?))
+    }
+
+    fn refspec(&self) -> String {
+        format!("{}:{}", self.new.map(|id| id.to_string()).unwrap_or_default(), self.reference)
+    }
+}

@@ -1,0 +1,89 @@
+//! A job's commit in the database: it is there before any push, and stays for a while after.
+
+use git2::{Oid, Repository, Signature};
+use pantheon_protocol::{Author, Failure, JobOutcome};
+use pantheon_remote::{Mirror, SshKey};
+use pantheon_snapshot::{commit, pack};
+
+use super::workspace::Head;
+use crate::Engine;
+use crate::objects::{Objects, object_id};
+use crate::run::Run;
+
+/// The engine, as it stands in its commits.
+pub struct Committer {
+    pub identity: Author,
+    pub signing_key: Option<SshKey>,
+}
+
+impl Committer {
+    /// Returns the commit that takes this one's place: the same with a signature, if there is a key.
+    pub(super) async fn sign(&self, objects: &Objects, unsigned: Oid) -> Result<Oid, Failure> {
+        let Some(key) = &self.signing_key else { return Ok(unsigned) };
+        let read = move |repository: &Repository| {
+            Ok(String::from_utf8_lossy(repository.odb()?.read(unsigned)?.data()).into_owned())
+        };
+        let text = objects.with(read).await?;
+        let signature = key.sign(text.as_bytes()).await?;
+        objects.with(move |repository| Ok(repository.commit_signed(&text, &signature, None)?)).await
+    }
+}
+
+pub(super) fn signature(person: &Author) -> Result<Signature<'static>, git2::Error> {
+    Signature::now(&person.name, &person.email)
+}
+
+/// Describes a commit in the outcome, and stores both with the job.
+pub(super) async fn record(
+    run: &Run,
+    objects: &Objects,
+    id: Oid,
+    outcome: JobOutcome,
+) -> Result<JobOutcome, Failure> {
+    let describe = move |repository: &Repository| {
+        let made = repository.find_commit(id)?;
+        let outcome = JobOutcome {
+            commit: Some(id.to_string()),
+            base: made.parent_ids().next().map(|parent| parent.to_string()),
+            subject: made.summary_bytes().map(|subject| String::from_utf8_lossy(subject).into_owned()),
+            files: commit::diffstat(repository, id)?,
+            ..outcome
+        };
+        Ok((outcome, pack::of_commit(repository, id)?))
+    };
+    let (outcome, pack) = objects.with(describe).await?;
+    run.store().record_commit(&run.lease, &outcome, pack, run.engine.parts.settings.keep_commits).await?;
+    Ok(outcome)
+}
+
+/// A recorded commit on top of its history. The mirror is only a cache, and may have to fetch that again.
+pub(crate) async fn restore(
+    engine: &Engine,
+    mirror: &Mirror,
+    outcome: &JobOutcome,
+    stored: Vec<u8>,
+) -> Result<Objects, Failure> {
+    let objects = Objects::at(mirror.repository()?).overlay(&engine.parts.settings.scratch).await?;
+    let base = outcome.base.as_deref().map(object_id).transpose()?;
+    let import = move |repository: &Repository| {
+        pack::import(repository, &stored)?;
+        Ok(base.is_some_and(|base| repository.find_commit(base).is_err()))
+    };
+    if objects.with(import).await? {
+        Head::fetch(mirror, outcome.base_branch.as_deref()).await?;
+    }
+    Ok(objects)
+}
+
+/// Adds to a failure's hint that its job's commit can still be had.
+pub(super) fn with_work_kept(run: &Run, outcome: &JobOutcome, failure: Failure) -> Failure {
+    let (what, id) = (if outcome.partial { "The unfinished work" } else { "The commit" }, run.job_id());
+    let days = match run.engine.parts.settings.keep_commits.as_secs() / (24 * 60 * 60) {
+        1 => "a day".to_owned(),
+        days => format!("{days} days"),
+    };
+    let kept =
+        format!("{what} is kept for {days}: see it with `gods show {id}`, take it with `gods apply {id}`.");
+    let hint = failure.hint.iter().chain([&kept]).map(String::as_str).collect::<Vec<_>>().join(" ");
+    failure.hint(hint)
+}

@@ -61,6 +61,14 @@ test("a commit that is not where the user expects it calls for attention", () =>
   });
 });
 
+test("work that was not verified says so", () => {
+  const { text } = summarize(
+    { ...PUSHED, verification: "unverified", verificationReason: "No sandbox." },
+    [],
+  );
+  assert.match(text, /Unverified: No sandbox\.$/);
+});
+
 test("a failed job gives its cause and its hint", () => {
   const error = { code: "push_refused", detail: "Refused.", hint: "Ask an admin." } as const;
   const summary = summarize({ ...PUSHED, status: "failed", error, local: undefined }, []);

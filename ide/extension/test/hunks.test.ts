@@ -5,8 +5,9 @@ import {
   applyHunks,
   firstVerdict,
   type JudgedHunk,
-  nextUndecided,
+  nextHunk,
   shown,
+  undecided,
   type Verdict,
   wanted,
 } from "../src/review/hunks.ts";
@@ -48,8 +49,8 @@ test("a hunk with a warning is shown, but Accept leaves it out", () => {
 
 test("stepping skips decided hunks and goes round", () => {
   const judged = hunks("pending", "accepted", "flagged", "rejected");
-  assert.equal(nextUndecided(judged, 0, 1), 2);
-  assert.equal(nextUndecided(judged, 2, 1), 0);
-  assert.equal(nextUndecided(judged, 0, -1), 2);
-  assert.equal(nextUndecided(hunks("accepted", "accepted", "rejected", "rejected"), 0, 1), undefined);
+  assert.equal(nextHunk(judged, undecided, 0, 1), 2);
+  assert.equal(nextHunk(judged, undecided, 2, 1), 0);
+  assert.equal(nextHunk(judged, undecided, 0, -1), 2);
+  assert.equal(nextHunk(hunks("accepted", "accepted", "rejected", "rejected"), undecided, 0, 1), undefined);
 });

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { type Scene, scenario } from "../support/scene.ts";
 import { eventually } from "../support/wait.ts";
 import { DOCUMENTED, fenced, functions, PLAIN, propose } from "./samples.ts";
@@ -94,6 +95,44 @@ export function files(): void {
       await file.expect(windows(DOCUMENTED));
     },
   );
+
+  scenario(
+    "far down a long file, the diff and then the file show the change",
+    async ({ ide, model, open }) => {
+      const filler = Array.from({ length: 3000 }, (_, line) => `value_${line} = ${line}\n`).join("");
+      const file = await open("long.py", `${filler}def last():\n    return 1`);
+      await model.script({ text: fenced("def last():\n    return 2\n") });
+      await ide.press("Control+End");
+      await ide.command("Pantheon: Refactor");
+      await ide.diff.lens("Accept hunk 1").click();
+      await file.expect(`${filler}def last():\n    return 2`);
+      await ide.editor
+        .getByText(/^\s*return\s2$/)
+        .first()
+        .waitFor();
+    },
+  );
+
+  scenario("a selection over the limit is refused before anything is sent", async ({ ide, model, open }) => {
+    await open("huge.txt", "0123456789\n".repeat(100_000));
+    await model.script({ text: "unused" });
+    await ide.press("Control+a");
+    await ide.command("Pantheon: Refactor");
+    await ide.notification("larger than 1 MiB").waitFor();
+    assert.deepEqual(await model.requests(), []);
+  });
+
+  scenario("a deleted file is not brought back by Accept", async (scene) => {
+    const { ide } = scene;
+    const file = await scene.open("deleted.py", PLAIN);
+    await propose(scene);
+    await ide.closeTab("deleted.py");
+    fs.rmSync(file.path);
+    await ide.diff.button("Accept").click();
+    await ide.notification("moved or deleted").getByRole("button", { name: "Copy Proposal" }).waitFor();
+    await ide.diff.reject();
+    assert.ok(!fs.existsSync(file.path));
+  });
 
   scenario("a Latin-1 file is refused, and works once it is opened as such", async (scene) => {
     const { ide, model } = scene;

@@ -139,6 +139,8 @@ export function review(): void {
       await ide.diff.remark("Rejected:").waitFor();
       await ide.diff.expectProposed(functions("one"));
       await scene.screenshot("flagged");
+      await ide.press("Alt+Enter", "Alt+Enter");
+      await ide.diff.lens("Undo hunk 1").waitFor();
       await ide.diff.accept();
       await file.expect(functions("one").replace("def three", "async def three"));
 

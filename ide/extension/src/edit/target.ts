@@ -4,7 +4,7 @@ import { Blocks } from "../text/blocks.ts";
 import type { LineSpan } from "../text/lines.ts";
 
 /** A language server that is still starting must not hold up the diff. */
-const SYMBOLS_TIMEOUT_MS = 700;
+const SYMBOLS_TIMEOUT_MS = 1500;
 
 const { Constructor, Function: Func, Method, Class, Struct, Interface, Enum } = vscode.SymbolKind;
 const CALLABLE = [Func, Method, Constructor];

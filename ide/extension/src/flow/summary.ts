@@ -17,6 +17,7 @@ export function summarize(report: FlowReport, notes: string[]): Summary {
     local?.detail,
     local?.hint && `To bring it in, run \`${local.hint}\``,
     ...notes,
+    report.verificationReason && `Unverified: ${report.verificationReason}`,
   ];
   const sentences = parts.flatMap((part) => (part ? [/[.!?]$/.test(part) ? part : `${part}.`] : []));
   const astray = Boolean(divertedReason ?? notPushedReason) || local?.fastForwarded === false;

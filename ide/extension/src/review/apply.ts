@@ -22,10 +22,9 @@ export async function apply(ctx: Ctx, review: Review, subset: Subset): Promise<v
 
 async function applyToFile(ctx: Ctx, review: Review, hunks: JudgedHunk[]): Promise<void> {
   const { fileText, span, request } = review.proposal;
-  // Opened anew, since the user may have closed the file's tab.
-  const document = await vscode.workspace.openTextDocument(review.source).then(undefined, () => undefined);
+  const document = await openSource(review.source);
   if (!document) {
-    void offerWaysOut(ctx, review, `${review.fileName} can no longer be opened. It may have been moved.`);
+    void offerWaysOut(ctx, review, `${review.fileName} was moved or deleted, so nothing was applied.`);
     return;
   }
   const { mixedEndings } = await inspectDisk(document);
@@ -56,6 +55,18 @@ async function applyToFile(ctx: Ctx, review: Review, hunks: JudgedHunk[]): Promi
     if (!hadUnsavedText && !document.isUntitled) await save(review, document, hunks);
   } finally {
     await ctx.reviews.discard(review);
+  }
+}
+
+/** Opens the file anew, since the user may have closed its tab. */
+async function openSource(uri: vscode.Uri): Promise<vscode.TextDocument | undefined> {
+  try {
+    const document = await vscode.workspace.openTextDocument(uri);
+    // The editor remembers a deleted file for a while, and saving would bring it back.
+    if (!document.isDirty && !document.isUntitled) await vscode.workspace.fs.stat(uri);
+    return document;
+  } catch {
+    return undefined;
   }
 }
 

@@ -8,7 +8,7 @@ export interface JudgedHunk extends Hunk {
   verdict: Verdict;
 }
 
-/** Which hunks are applied in a version of the code. */
+/** Some of the hunks, such as those that a version of the code has. */
 export type Subset = (hunk: JudgedHunk) => boolean;
 
 export const accepted: Subset = ({ verdict }) => verdict === "accepted";
@@ -16,6 +16,7 @@ export const accepted: Subset = ({ verdict }) => verdict === "accepted";
 export const wanted: Subset = ({ verdict }) => verdict === "accepted" || verdict === "pending";
 /** The diff's right side. Its left side is `accepted`, so a decided hunk drops out of the diff. */
 export const shown: Subset = ({ verdict }) => verdict !== "rejected";
+export const pending: Subset = ({ verdict }) => verdict === "pending";
 export const undecided: Subset = ({ verdict }) => verdict === "pending" || verdict === "flagged";
 
 export function firstVerdict(hunk: Hunk): Verdict {
@@ -42,9 +43,9 @@ export function applyHunks(oldCode: string, hunks: JudgedHunk[], subset: Subset)
   return { text: text + old.slice(copied).join(""), spans };
 }
 
-/** The next undecided hunk in a direction, going round at the ends. */
-export function nextUndecided(hunks: JudgedHunk[], from: number, step: 1 | -1): number | undefined {
-  const open = hunks.flatMap((hunk, index) => (undecided(hunk) ? [index] : []));
+/** The next hunk of a subset in a direction, going round at the ends. */
+export function nextHunk(hunks: JudgedHunk[], among: Subset, from: number, step: 1 | -1): number | undefined {
+  const open = hunks.flatMap((hunk, index) => (among(hunk) ? [index] : []));
   return step === 1
     ? (open.find((index) => index > from) ?? open[0])
     : (open.findLast((index) => index < from) ?? open.at(-1));

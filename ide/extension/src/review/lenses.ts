@@ -35,7 +35,7 @@ function hunkActions(review: Review, hunk: JudgedHunk, index: number): vscode.Co
       return [action(icon("check", `Accept ${name}`), "pantheon.acceptHunk", "Alt+Enter"), reject];
     case "flagged":
       return [
-        action(`Accept ${name} anyway`, "pantheon.acceptHunk"),
+        action(`Accept ${name} anyway`, "pantheon.acceptHunk", "Alt+Enter"),
         action("Hide", "pantheon.rejectHunk"),
         { title: icon("warning", `Rejected: ${warning}`), tooltip: warning, command: "" },
       ];

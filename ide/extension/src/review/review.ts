@@ -2,7 +2,7 @@ import path from "node:path";
 import * as vscode from "vscode";
 import type { LineSpan } from "../text/lines.ts";
 import { preview } from "../text/preview.ts";
-import { accepted, applyHunks, nextUndecided, shown } from "./hunks.ts";
+import { accepted, applyHunks, pending, shown } from "./hunks.ts";
 import { inFile, type Proposal } from "./proposal.ts";
 
 export const SCHEME = "pantheon";
@@ -36,7 +36,7 @@ export class Review {
         query: side,
       });
     this.uris = { original: uri("original"), proposed: uri("proposed") };
-    this.current = nextUndecided(proposal.hunks, -1, 1) ?? 0;
+    this.current = Math.max(proposal.hunks.findIndex(pending), 0);
   }
 
   get fileName(): string {

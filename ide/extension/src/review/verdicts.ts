@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { Ctx } from "../ctx.ts";
 import { inform } from "../ui/notify.ts";
 import { apply } from "./apply.ts";
-import { accepted, firstVerdict, type JudgedHunk, nextUndecided, undecided, wanted } from "./hunks.ts";
+import { accepted, firstVerdict, type JudgedHunk, nextHunk, pending, undecided, wanted } from "./hunks.ts";
 import type { Review } from "./review.ts";
 
 /** Applies every hunk but those that are rejected or flagged. */
@@ -35,12 +35,14 @@ export async function decideHunk(
   hunk = review.proposal.hunks[review.current],
 ): Promise<void> {
   const { hunks } = review.proposal;
-  if (!review.ready || !hunk || !hunks.includes(hunk)) return;
+  if (!review.ready || !hunk || !hunks.includes(hunk) || !undecided(hunk)) return;
   hunk.verdict = verdict;
-  const next = nextUndecided(hunks, hunks.indexOf(hunk), 1);
-  review.current = next ?? review.current;
+  const decided = hunks.indexOf(hunk);
+  // The keys do not move on to a flagged hunk by themselves: one press too many would accept it.
+  const next = nextHunk(hunks, pending, decided, 1);
+  review.current = next ?? decided;
   await ctx.reviews.save(review);
-  if (hunks.some(undecided)) revealCurrent(review);
+  if (hunks.some(undecided)) reveal(review, next ?? hunks.findIndex(undecided));
   else await rejectRest(ctx, review);
 }
 
@@ -54,13 +56,13 @@ export async function restoreHunk(ctx: Ctx, review: Review, hunk?: JudgedHunk): 
 
 export function goToHunk(ctx: Ctx, review: Review, step: 1 | -1): void {
   if (!review.ready) return;
-  review.current = nextUndecided(review.proposal.hunks, review.current, step) ?? review.current;
+  review.current = nextHunk(review.proposal.hunks, undecided, review.current, step) ?? review.current;
   ctx.reviews.changed(review);
-  revealCurrent(review);
+  reveal(review);
 }
 
-export function revealCurrent(review: Review): void {
-  const [editor, span] = [review.editor(), review.hunkSpans("proposed")[review.current]];
+export function reveal(review: Review, hunk = review.current): void {
+  const [editor, span] = [review.editor(), review.hunkSpans("proposed")[hunk]];
   if (!editor || !span) return;
   editor.selection = new vscode.Selection(span.start, 0, span.start, 0);
   editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);

@@ -7,7 +7,7 @@ import { count } from "../text/plain.ts";
 import { inform } from "../ui/notify.ts";
 import { applyHunks, firstVerdict, wanted } from "./hunks.ts";
 import type { Review, Writing } from "./review.ts";
-import { revealCurrent } from "./verdicts.ts";
+import { reveal } from "./verdicts.ts";
 
 /** The diff editor colours changes only once its text has stood still for 200 ms. */
 const REDRAW_MS = 280;
@@ -41,7 +41,7 @@ export async function write(ctx: Ctx, review: Review, request: EditRequest): Pro
     await Promise.allSettled([opening]);
     review.writing = undefined;
     if (proposal.hunks.length === 0) await ctx.reviews.discard(review);
-    else await ctx.reviews.save(review).then(() => revealCurrent(review));
+    else await ctx.reviews.save(review).then(() => reveal(review));
   }
 }
 

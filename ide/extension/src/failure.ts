@@ -5,7 +5,8 @@ export class Failure extends Error {
   constructor(
     readonly detail: string,
     readonly hint?: string | null,
-    readonly code?: ErrorCode,
+    /** Any string, since a newer engine has codes of its own. */
+    readonly code?: ErrorCode | (string & {}),
   ) {
     super(hint ? `${detail} ${hint}` : detail);
   }

@@ -4,6 +4,8 @@ import { failureFrom, readEditStream } from "./replies.ts";
 import type { CommandInfo, CommandList, EditRequest, EditResult, EngineStatus } from "./types.ts";
 
 const QUERY_TIMEOUT_MS = 15_000;
+/** Lets an engine refuse a client that is too old or too new for it, rather than misread it. */
+const PROTOCOL_REVISION = "1";
 
 /** The engine's HTTP API. Every method fails with a `Failure`. */
 export class Engine {
@@ -38,7 +40,11 @@ export class Engine {
   ): Promise<T> {
     const { url, token } = await readConnection(this.env);
     try {
-      const headers = { ...init.headers, authorization: `Bearer ${token}` };
+      const headers = {
+        ...init.headers,
+        authorization: `Bearer ${token}`,
+        "pantheon-protocol": PROTOCOL_REVISION,
+      };
       // A redirect is not followed: it would carry the user's code to another address.
       const response = await fetch(url + route, { ...init, headers, redirect: "manual" });
       if (response.ok) return await read(response);

@@ -1,14 +1,8 @@
 import * as vscode from "vscode";
 import type { Engine } from "../engine/client.ts";
-import type { EngineStatus } from "../engine/types.ts";
-import { Failure, messageOf } from "../failure.ts";
+import { type Standing, standingOf } from "../engine/standing.ts";
 
 const POLL_MS = { ready: 60_000, troubled: 5_000 };
-
-interface Standing {
-  state: "connecting" | "ready" | "no model key" | "unreachable" | "token refused";
-  detail: string;
-}
 
 /** The status bar item that tells how the engine stands. */
 export class Status implements vscode.Disposable {
@@ -51,7 +45,7 @@ export class Status implements vscode.Disposable {
   async check(): Promise<void> {
     const check = ++this.checks;
     clearTimeout(this.timer);
-    const standing = await this.engine.status().then(fromStatus, fromError);
+    const standing = await standingOf(this.engine);
     if (check !== this.checks) return;
     if (standing.detail !== this.standing.detail) this.log.info(standing.detail);
     this.standing = standing;
@@ -82,16 +76,5 @@ const LOOKS: Record<Standing["state"] | "working", { icon: string; background?: 
   "no model key": { icon: "key", background: "warningBackground" },
   unreachable: { icon: "debug-disconnect", background: "errorBackground" },
   "token refused": { icon: "lock", background: "errorBackground" },
+  "update needed": { icon: "versions", background: "errorBackground" },
 };
-
-function fromStatus({ version, user, model, checks }: EngineStatus): Standing {
-  if (model) return { state: "ready", detail: `Engine ${version}, model ${model}, signed in as ${user}.` };
-  const check = checks.find(({ name }) => name === "model");
-  const detail = [check?.detail ?? "The engine has no model key.", check?.hint].filter(Boolean).join(" ");
-  return { state: "no model key", detail };
-}
-
-function fromError(error: unknown): Standing {
-  const refused = error instanceof Failure && error.code === "unauthorized";
-  return { state: refused ? "token refused" : "unreachable", detail: messageOf(error) };
-}

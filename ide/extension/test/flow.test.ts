@@ -47,6 +47,15 @@ test("a summary has the result and each note once", () => {
   });
 });
 
+test("the agent's account is shown on one line, and a long one leaves room for the notes", () => {
+  const text = (summary: string) => summarize({ ...PUSHED, local: undefined, summary }, ["A note."]).text;
+  assert.equal(
+    text("Split the cart.\n\nKept its tests\n"),
+    "Pushed to main. Split the cart. Kept its tests. A note.",
+  );
+  assert.equal(text("ninechars ".repeat(500)), `Pushed to main. ${"ninechars ".repeat(30).trim()}… A note.`);
+});
+
 test("a commit that is not where the user expects it calls for attention", () => {
   const local = {
     fastForwarded: false,

@@ -47,6 +47,26 @@ export function flows(): void {
     assert.equal(fs.readFileSync(installation.path("shop/services/billing/app.py"), "utf8"), SOURCE);
   });
 
+  for (const { title, question, words } of [
+    { title: "Write Notes", question: "What should be done?", words: '--local, and "$HOME" too' },
+    { title: "Tidy Notes", question: "This is optional", words: "" },
+  ]) {
+    scenario(
+      `${title}, a flow without arguments, takes free text and shows its summary`,
+      async ({ ide, model, installation }) => {
+        const write = { name: "Write", input: { file_path: `notes/${title}.md`, content: "# Notes\n" } };
+        await model.script({ tools: [write] }, { text: "The notes have a heading now." });
+        await ide.command("Pantheon: Run Flow");
+        await ide.choice(title).click();
+        await ide.answer(question, words);
+        await ide.dialog.filter({ hasText: words }).getByRole("button", { name: "Run" }).click();
+        await ide.notification(/Pushed.*The notes have a heading now/).waitFor();
+        if (words) assert.ok((await model.heard()).includes(words));
+        assert.equal(installation.git(installation.remote, "show", `main:notes/${title}.md`), "# Notes");
+      },
+    );
+  }
+
   scenario("cancelling a flow stops the model and pushes nothing", async (scene) => {
     const { ide, model, installation } = scene;
     const tip = installation.git(installation.remote, "rev-parse", "main");

@@ -47,12 +47,14 @@ export async function askInputs(command: CommandInfo): Promise<FlowInputs | unde
     if (inputs.lang === undefined) return undefined;
   }
   if (needsInstruction || args.length === 0) {
-    inputs.instruction = await vscode.window.showInputBox({
+    const instruction = await vscode.window.showInputBox({
       ...box,
       prompt: needsInstruction ? "What should be done?" : "Anything to add? This is optional.",
+      placeHolder: plain(command.description),
       validateInput: (text) => (needsInstruction ? faultOf(text, "text") : undefined),
     });
-    if (inputs.instruction === undefined) return undefined;
+    if (instruction === undefined) return undefined;
+    inputs.instruction = instruction.trim();
   }
   return inputs;
 }

@@ -29,11 +29,16 @@ export async function runFlow(ctx: Ctx, command: CommandInfo): Promise<void> {
   }
 }
 
-function confirmFlow({ title }: CommandInfo, { args }: FlowInputs, repository: string): Promise<boolean> {
+function confirmFlow(
+  { title }: CommandInfo,
+  { args, instruction }: FlowInputs,
+  repository: string,
+): Promise<boolean> {
   const unsaved = vscode.workspace.textDocuments.filter(
     ({ isDirty, uri }) => isDirty && uri.fsPath.startsWith(repository + path.sep),
   );
   const detail = [
+    instruction ? `“${instruction}”` : "",
     `The engine makes one commit in ${path.basename(repository)} and pushes it to your branch.`,
     "If it may not use the remote, or you have unpushed commits, the commit stays local.",
     unsaved.length > 0 ? `It will not see your changes in ${count(unsaved.length, "unsaved file")}.` : "",

@@ -1,5 +1,8 @@
 import type { FlowReport } from "../engine/types.ts";
 
+/** Leaves room in a notification for the notes after it. The log has the whole text. */
+const ACCOUNT_CHARACTERS = 300;
+
 export interface Summary {
   /** `attention`: there is a commit, but not everywhere that the user may expect it. */
   tone: "fine" | "attention" | "failed";
@@ -16,10 +19,11 @@ export function summarize(report: FlowReport, notes: string[]): Summary {
     notPushedReason && `Not pushed: ${notPushedReason}`,
     local?.detail,
     local?.hint && `To bring it in, run \`${local.hint}\``,
+    report.summary && shortened(report.summary),
     ...notes,
     report.verificationReason && `Unverified: ${report.verificationReason}`,
   ];
-  const sentences = parts.flatMap((part) => (part ? [/[.!?]$/.test(part) ? part : `${part}.`] : []));
+  const sentences = parts.flatMap((part) => (part ? [/[.!?…]$/.test(part) ? part : `${part}.`] : []));
   const astray = Boolean(divertedReason ?? notPushedReason) || local?.fastForwarded === false;
   return {
     tone: status === "failed" ? "failed" : astray ? "attention" : "fine",
@@ -27,4 +31,10 @@ export function summarize(report: FlowReport, notes: string[]): Summary {
       .filter((sentence, at) => !sentences.slice(0, at).some((s) => s.includes(sentence)))
       .join(" "),
   };
+}
+
+function shortened(account: string): string {
+  const characters = Array.from(account.trim().replace(/\s+/g, " "));
+  const kept = characters.slice(0, ACCOUNT_CHARACTERS).join("");
+  return characters.length > ACCOUNT_CHARACTERS ? `${kept.replace(/ \S*$/, "")}…` : kept;
 }

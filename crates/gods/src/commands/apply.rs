@@ -3,20 +3,26 @@ use pantheon_protocol::{CliEvent, CommandKind, ErrorCode, Failure, FlowReport, J
 
 use super::job_name::JobName;
 use crate::engine::Engine;
-use crate::flow::landing::{Destination, land};
-use crate::flow::report;
-use crate::git::{Remote, Repository, is_branch_name, unusable};
+use crate::flow::landing::{Destination, IfMoved, land};
+use crate::flow::{download, report};
+use crate::git::{Remote, Repository, is_branch_name};
 use crate::ui::Ui;
 use crate::{Exit, Result};
 
 /// Bring a job's commit into this repository
 ///
 /// Use it after --detach, a dry run or a refused push. It waits for a job that is still running,
-/// fast-forwards only where none of your work is at risk, and never pushes.
+/// changes your files only where none of your work is at risk, and never pushes. If your branch has
+/// moved on, unpushed work goes on top of it as a new commit.
 #[derive(Args)]
 pub struct Apply {
     /// A job id, its first digits, or `latest`
     job: JobName,
+    /// Take the work even if the agent was stopped before it had finished
+    #[arg(long)]
+    partial: bool,
+    #[arg(from_global)]
+    yes: bool,
 }
 
 impl Apply {
@@ -40,24 +46,26 @@ impl Apply {
             return Ok(report::conclude(ui, FlowReport { job, not_pushed_reason, local: None }));
         }
 
-        let remote = job.repo_url.as_ref().and_then(|url| repository.remote_with_url(url));
-        if remote.is_none() && !started_here(&repository, &job) {
-            return Err(unusable(format!("Job {} was not run on this repository.", job.job_id))
-                .hint("Run `gods apply` in the repository where the job was started."));
-        }
-        let destination = destination(&repository, &job, remote.as_ref());
-        let landed = land(ui, &engine, &repository, &job, remote, &destination).await?;
+        let remote = download::remote_of(&repository, &job)?;
+        let destination = if !job.outcome.partial || self.wants_unfinished(ui, &job).await? {
+            destination(&repository, &job, remote.as_ref())
+        } else {
+            Destination::Aside
+        };
+        let landed = land(ui, &engine, &repository, &job, remote, &destination, IfMoved::Replay).await?;
         let arrived = landed.as_ref().is_some_and(|landed| landed.arrived);
         // The job may have failed at its push. What counts here is whether the commit arrived.
         report::show(ui, FlowReport { job, not_pushed_reason, local: landed.map(|landed| landed.update) });
         Ok(if arrived { Exit::Success } else { Exit::Failed })
     }
-}
 
-fn started_here(repository: &Repository, job: &Job) -> bool {
-    match &job.outcome.base {
-        Some(base) => base.parse().is_ok_and(|base| repository.has(base)),
-        None => job.repo_url.is_none(),
+    async fn wants_unfinished(&self, ui: &Ui, job: &Job) -> Result<bool> {
+        if self.partial || self.yes || !ui.can_ask() {
+            return Ok(self.partial);
+        }
+        let cause = job.error.as_ref().map_or(&job.message, |error| &error.detail);
+        ui.warn(&format!("This work is unfinished. {cause}"));
+        Ok(ui.ask("Apply it all the same?", &[("no", false), ("yes", true)]).await? == Some(true))
     }
 }
 

@@ -68,7 +68,7 @@ mod tests {
     fn flows_their_options_and_their_languages_are_offered() {
         let offer =
             |line| candidates(line, &commands()).into_iter().map(|(word, _)| word).collect::<Vec<_>>();
-        assert_eq!(offer("gods s"), ["scaffold:service"]);
+        assert_eq!(offer("gods sc"), ["scaffold:service"]);
         assert_eq!(offer("gods --yes jo"), ["jobs"]);
         assert_eq!(offer("gods scaffold:service api --dr"), ["--dry-run"]);
         assert_eq!(offer("gods scaffold:service --instruction 'a b' --lang "), ["rust", "python"]);

@@ -1,7 +1,8 @@
 use clap::Args;
-use pantheon_protocol::{Check, CheckState, ErrorCode, Failure, RemoteQuery};
+use pantheon_protocol::{Author, Check, CheckState, ErrorCode, Failure, RemoteQuery};
 use serde::Serialize;
 
+use super::connect::relay;
 use crate::engine::{Engine, settings};
 use crate::git::{NoRemote, Repository, unusable};
 use crate::ui::Ui;
@@ -17,12 +18,15 @@ pub struct Doctor {}
 #[derive(Default, Serialize)]
 struct Checkup {
     checks: Vec<Check>,
+    /// The name and email that the engine has for the user.
+    #[serde(skip)]
+    identity: Option<Author>,
 }
 
 impl Doctor {
     pub async fn run(self, ui: &Ui) -> Result<Exit> {
         let mut checkup = Checkup::default();
-        let engine = ui.waiting("Checking the engine", checkup.engine()).await;
+        let engine = ui.waiting("Checking the engine, its model key and its remotes", checkup.engine()).await;
         ui.waiting("Checking the repository", checkup.repository(engine.as_ref())).await;
 
         let column = checkup.checks.iter().map(|check| check.name.len()).max().unwrap_or(0) + 2;
@@ -41,9 +45,13 @@ impl Checkup {
             self.pass("engine", format!("Answers at {url}"));
         }
         let engine = self.require("token", Engine::from_environment()).filter(|_| reachable)?;
-        let status = self.require("token", engine.status().await)?;
+        let status = engine.status().await;
+        let is_outdated = status.as_ref().is_err_and(|failure| failure.code == ErrorCode::IncompatibleClient);
+        let status = self.require(if is_outdated { "version" } else { "token" }, status)?;
         self.pass("token", format!("Signed in as {}, to version {}", status.user, status.version));
-        let theirs = status.checks.into_iter();
+        self.identity = status.identity;
+        let diagnosis = self.require("engine", engine.diagnosis().await);
+        let theirs = diagnosis.map_or(status.checks, |diagnosis| diagnosis.checks).into_iter();
         self.checks.extend(theirs.map(|check| Check { name: format!("engine {}", check.name), ..check }));
         Some(engine)
     }
@@ -59,18 +67,34 @@ impl Checkup {
         let on = branch.as_deref().unwrap_or("a detached HEAD");
         self.pass("repository", format!("{}, on {on}", repository.root.display()));
 
-        match repository.author() {
-            Some(author) => self.pass("identity", format!("{} <{}>", author.name, author.email)),
-            None => {
-                let unset =
-                    unusable("git lacks your name or email, so commits will carry your Pantheon user name.")
-                        .hint("Set user.name and user.email with `git config --global`.");
-                self.add("identity", CheckState::Warning, unset);
-            }
-        }
-        if let (Some(engine), Some(branch)) = (engine, branch) {
+        self.identity(repository.author());
+        let Some(engine) = engine else { return };
+        if let Some(branch) = branch {
             self.remote(engine, &repository, &branch).await;
         }
+        if repository.has_routing()
+            && let Some(names) = self.require("routing", routed_remotes(engine, &repository))
+        {
+            self.pass("routing", format!("git fetches and pushes {} through the engine", names.join(", ")));
+        }
+    }
+
+    fn identity(&mut self, in_git: Option<Author>) {
+        let named = |author: &Author| format!("{} <{}>", author.name, author.email);
+        let unset = match (in_git, self.identity.take()) {
+            (Some(own), Some(given)) if own != given => {
+                return self
+                    .pass("identity", format!("{}, but flows commit as {}", named(&own), named(&given)));
+            }
+            (Some(own), _) => return self.pass("identity", named(&own)),
+            (None, Some(given)) => unusable("git lacks your name or email, so you cannot commit by hand.")
+                .hint(format!("`gods setup` makes it {}.", named(&given))),
+            (None, None) => {
+                unusable("git lacks your name or email, so commits will carry your Pantheon user name.")
+                    .hint("Set user.name and user.email with `git config --global`.")
+            }
+        };
+        self.add("identity", CheckState::Warning, unset);
     }
 
     async fn remote(&mut self, engine: &Engine, repository: &Repository, branch: &str) {
@@ -103,12 +127,25 @@ impl Checkup {
     }
 
     fn pass(&mut self, name: &str, detail: String) {
-        self.checks.push(Check { name: name.into(), state: CheckState::Ok, detail, hint: None });
+        self.checks.push(Check::ok(name, detail));
     }
 
     fn add(&mut self, name: &str, state: CheckState, failure: Failure) {
-        self.checks.push(Check { name: name.into(), state, detail: failure.detail, hint: failure.hint });
+        self.checks.push(Check::of(name, state, failure));
     }
+}
+
+/// The connected remotes, once git itself has reached each of them.
+fn routed_remotes(engine: &Engine, repository: &Repository) -> Result<Vec<String>> {
+    let names = repository.connected_remotes();
+    repository.check_routing(&relay(engine.url())?, &names)?;
+    for name in &names {
+        repository.try_remote(name).map_err(|failure| {
+            unusable(format!("git cannot fetch {name} through the engine: {}", failure.detail))
+                .hint("Mend what git names. `gods disconnect` goes back to your own credentials.")
+        })?;
+    }
+    Ok(names)
 }
 
 fn lines(check: &Check, column: usize) -> Vec<Text> {

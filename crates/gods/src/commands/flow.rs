@@ -1,5 +1,7 @@
 //! `gods FLOW ARGS...`, for any flow that the engine lists.
 
+use std::path::{Path, PathBuf};
+
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use pantheon_protocol::{CliEvent, FlowReport, FlowRequest, Job, JobStatus, Strategy};
@@ -8,7 +10,7 @@ use super::flow_definition as definition;
 use crate::command_line::{CommandLine, GlobalOptions, Parsed, read};
 use crate::context::{Context, interrupted};
 use crate::engine::Engine;
-use crate::flow::landing::{Destination, land};
+use crate::flow::landing::{Destination, IfMoved, land};
 use crate::flow::plan::{self, Consent, Route};
 use crate::flow::situation::{Reach, Situation};
 use crate::flow::{report, upload};
@@ -24,15 +26,21 @@ pub struct FlowOptions {
     /// The language to write [default: the repository's own]
     #[arg(long, value_name = "LANGUAGE")]
     lang: Option<String>,
-    /// What writes the files [default: ai, if the engine has a model key]
+    /// What writes the files; hybrid is the template, adapted by the agent [default: ai, if the engine has a model key]
     #[arg(long, value_parser = strategy())]
     strategy: Option<Strategy>,
+    /// Work in this folder [default: the current one]
+    #[arg(long, value_name = "FOLDER", value_hint = clap::ValueHint::DirPath)]
+    path: Option<PathBuf>,
     /// Work on this branch instead of the current one
     #[arg(long, value_name = "NAME", value_parser = branch_name)]
     branch: Option<String>,
     /// Put the commit on a new branch
     #[arg(long, value_name = "NAME", value_parser = branch_name)]
     new_branch: Option<String>,
+    /// Push the commit to a new branch, and open a pull request
+    #[arg(long, conflicts_with = "local")]
+    pr: bool,
     /// Work on your local commits, and push nothing
     #[arg(long)]
     local: bool,
@@ -75,7 +83,7 @@ pub async fn run(context: &Context, name: &str, line: &CommandLine) -> Result<Ex
         }
     };
     let options: FlowOptions = read(&matches)?;
-    if options.strategy == Some(Strategy::Template) && flow.languages.is_empty() {
+    if matches!(options.strategy, Some(Strategy::Template | Strategy::Hybrid)) && flow.languages.is_empty() {
         return Err(usage(format!("{name} has no templates.")).hint("Leave out --strategy."));
     }
     let consent = if read::<GlobalOptions>(&matches)?.yes { Consent::Given } else { Consent::Ask };
@@ -104,13 +112,21 @@ async fn prepare(
     consent: Consent,
 ) -> Result<Prepared> {
     let repository = Repository::discover()?;
+    request.path = repository.folder(options.path.as_deref().unwrap_or(Path::new(".")))?;
+    if request.pull_request || request.path.is_some() || request.strategy == Some(Strategy::Hybrid) {
+        engine.require_current().await?;
+    }
     if let Some(new) = &options.new_branch
         && let Some(existing) = repository.branch_in_the_way(new)?
     {
         return Err(usage(format!("The branch {new} cannot be made, since {existing} exists."))
             .hint("Choose another name, or work on an existing branch with --branch."));
     }
-    let reach = if options.local { Reach::LocalOnly } else { Reach::Remote };
+    let reach = match options {
+        FlowOptions { local: true, .. } => Reach::LocalOnly,
+        FlowOptions { pr: true, .. } => Reach::RemoteOnly,
+        _ => Reach::Either,
+    };
     let situation = Situation::survey(ui, engine, &repository, options.branch.as_deref(), reach).await?;
     let route = plan::agree(ui, &repository, &situation, &request, consent).await?;
 
@@ -152,7 +168,14 @@ async fn watch(context: &Context, engine: &Engine, job_id: &str) -> Result<Job> 
 
 async fn bring_home(ui: &Ui, engine: &Engine, prepared: Prepared, job: Job) -> Result<Exit> {
     let Prepared { repository, request, route, branch } = prepared;
-    let as_agreed = job.status == JobStatus::Succeeded && job.outcome.diverted_reason.is_none();
+    // A job whose pull request failed has pushed all the same.
+    let as_agreed =
+        (job.status == JobStatus::Succeeded || job.outcome.pushed) && job.outcome.diverted_reason.is_none();
+    let branch = if request.pull_request {
+        job.outcome.branch.clone().filter(|name| is_branch_name(name))
+    } else {
+        branch
+    };
     let destination = match branch {
         Some(branch) if as_agreed && !request.dry_run => Destination::Branch(branch),
         _ => Destination::Aside,
@@ -164,7 +187,7 @@ async fn bring_home(ui: &Ui, engine: &Engine, prepared: Prepared, job: Job) -> R
     let reason = if request.dry_run { Some("this is a dry run".into()) } else { reason };
     let not_pushed_reason =
         reason.or_else(|| report::why_not_pushed(&job)).filter(|_| job.outcome.commit.is_some());
-    let landed = land(ui, engine, &repository, &job, remote, &destination).await?;
+    let landed = land(ui, engine, &repository, &job, remote, &destination, IfMoved::Leave).await?;
     Ok(report::conclude(ui, FlowReport { job, not_pushed_reason, local: landed.map(|landed| landed.update) }))
 }
 
@@ -178,6 +201,7 @@ impl FlowOptions {
             instruction: self.instruction.clone(),
             lang: self.lang.clone(),
             strategy: self.strategy,
+            pull_request: self.pr,
             dry_run: self.dry_run,
             ..FlowRequest::default()
         }
@@ -185,7 +209,7 @@ impl FlowOptions {
 }
 
 fn strategy() -> impl TypedValueParser<Value = Strategy> {
-    PossibleValuesParser::new(["template", "ai"])
+    PossibleValuesParser::new(["template", "hybrid", "ai"])
         .try_map(|name| serde_json::from_value::<Strategy>(name.into()))
 }
 

@@ -1,7 +1,7 @@
 //! Turns what the engine says about a flow into a command that clap can parse and explain.
 
 use clap::builder::{PossibleValuesParser, ValueParser};
-use clap::{Arg, ArgMatches, Args, Command, CommandFactory};
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, CommandFactory};
 use pantheon_protocol::{Argument, ArgumentKind, CommandInfo, CommandKind, ErrorCode, Failure, limits};
 
 use super::flow::FlowOptions;
@@ -14,7 +14,6 @@ pub fn define(flow: &CommandInfo) -> Command {
     let command = FlowOptions::augment_args(Command::new(flow.name.clone()))
         .about(one_line(&flow.description))
         .long_about(None)
-        .mut_arg("instruction", |instruction| instruction.required(flow.needs_instruction))
         .mut_arg("lang", |lang| match flow.languages.as_slice() {
             [] => lang.hide(true).value_parser(refuse("this flow has no choice of language")),
             languages => {
@@ -22,9 +21,15 @@ pub fn define(flow: &CommandInfo) -> Command {
             }
         });
     if flow.args.is_empty() {
-        let words = Arg::new(position(0)).value_name("ARGS").help("Passed to the flow as text");
-        return command.arg(words.num_args(0..).value_parser(text));
+        let words = Arg::new(position(0)).value_name("TEXT").help("What you want, in your own words");
+        let words = words.num_args(1..).action(ArgAction::Append).value_parser(text);
+        return command.arg(if flow.needs_instruction {
+            words.required_unless_present("instruction")
+        } else {
+            words
+        });
     }
+    let command = command.mut_arg("instruction", |instruction| instruction.required(flow.needs_instruction));
     command.args(flow.args.iter().enumerate().map(|(place, argument)| positional(place, argument)))
 }
 
@@ -151,6 +156,7 @@ pub mod tests {
     fn arguments_are_collected_around_options() {
         assert_eq!(parse("--branch dev scaffold:service --lang python api --yes"), "api");
         assert_eq!(parse("tidy:up a --instruction '- be brief' 'b c' -- help"), "a|b c|help");
+        assert_eq!(["tidy:up the attic", "tidy:up --instruction attic"].map(parse), ["the|attic", ""]);
     }
 
     #[test]
@@ -161,11 +167,12 @@ pub mod tests {
             ("scaffold:service ../x", "starts with a letter"),
             ("scaffold:service -- --upload-pack=x", "starts with a letter"),
             ("scaffold:service a --lang go", "rust, python"),
-            ("scaffold:service a --strategy magic", "template, ai"),
+            ("scaffold:service a --strategy magic", "template, hybrid, ai"),
             ("scaffold:service a --new-branch a..b", "not a valid branch name"),
             ("scaffold:service a --branch=-x", "not a valid branch name"),
             ("scaffold:service a --new-branch HEAD", "not a valid branch name"),
-            ("tidy:up", "--instruction"),
+            ("tidy:up", "<TEXT>"),
+            ("tidy:up x --pr --local", "cannot be used with"),
             ("tidy:up --instruction x --lang rust", "no choice of language"),
         ] {
             assert!(parse(line).contains(fault), "{line}: {}", parse(line));

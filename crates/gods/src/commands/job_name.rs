@@ -34,7 +34,7 @@ impl JobName {
     pub async fn find(&self, engine: &Engine) -> Result<Job> {
         match self {
             Self::Latest => {
-                let page = engine.jobs(&JobQuery { kind: Some("flow"), limit: 1, before: None }).await?;
+                let page = engine.jobs(&JobQuery::flows(1)).await?;
                 page.jobs.into_iter().next().ok_or_else(|| {
                     Failure::new(ErrorCode::NotFound, "You have not run a flow yet.")
                         .hint("`gods commands` lists them.")
@@ -47,7 +47,7 @@ impl JobName {
 }
 
 async fn by_start(engine: &Engine, start: &str) -> Result<Job> {
-    let mut query = JobQuery { kind: Some("flow"), limit: PAGE, before: None };
+    let mut query = JobQuery::flows(PAGE);
     let mut matching = Vec::new();
     for _ in 0..PAGES_SEARCHED {
         let page = engine.jobs(&query).await?;

@@ -34,6 +34,9 @@ impl List {
 }
 
 fn synopsis(command: &CommandInfo) -> String {
+    if command.kind == CommandKind::Flow && command.args.is_empty() {
+        return one_line(&command.name) + if command.needs_instruction { " TEXT" } else { " [TEXT]" };
+    }
     let arguments = command.args.iter().map(|argument| format!(" {}", argument.name.to_uppercase()));
     one_line(&(command.name.clone() + &arguments.collect::<String>()))
 }

@@ -2,8 +2,12 @@
 
 mod apply;
 mod cancel;
+mod clone;
 mod complete;
 mod completions;
+mod connect;
+mod credential;
+mod disconnect;
 mod doctor;
 pub mod flow;
 mod flow_definition;
@@ -11,6 +15,8 @@ mod job_name;
 mod jobs;
 mod list;
 mod logs;
+mod setup;
+mod show;
 
 use clap::Subcommand;
 
@@ -22,12 +28,19 @@ pub enum BuiltIn {
     Commands(list::List),
     Jobs(jobs::Jobs),
     Logs(logs::Logs),
+    Show(show::Show),
     Apply(apply::Apply),
     Cancel(cancel::Cancel),
+    Clone(clone::CloneRemote),
+    Connect(connect::Connect),
+    Disconnect(disconnect::Disconnect),
+    Setup(setup::Setup),
     Doctor(doctor::Doctor),
     Completions(completions::Completions),
     #[command(name = "__complete", hide = true)]
     Complete(complete::Complete),
+    #[command(hide = true)]
+    Credential(credential::Credential),
 }
 
 impl BuiltIn {
@@ -38,11 +51,17 @@ impl BuiltIn {
                 Self::Commands(command) => command.run(ui).await,
                 Self::Jobs(command) => command.run(ui).await,
                 Self::Logs(command) => command.run(ui).await,
+                Self::Show(command) => command.run(ui).await,
                 Self::Apply(command) => command.run(ui).await,
                 Self::Cancel(command) => command.run(ui).await,
+                Self::Clone(command) => command.run(ui).await,
+                Self::Connect(command) => command.run(ui).await,
+                Self::Disconnect(command) => command.run(ui),
+                Self::Setup(command) => command.run(ui).await,
                 Self::Doctor(command) => command.run(ui).await,
                 Self::Completions(command) => command.run(ui),
                 Self::Complete(command) => command.run(ui).await,
+                Self::Credential(command) => command.run(ui),
             }
         };
         context.interruptible(command).await

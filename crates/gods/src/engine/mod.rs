@@ -1,6 +1,7 @@
 //! The engine's API, a method for each route.
 
 mod events;
+pub mod proxy;
 pub mod settings;
 mod transport;
 
@@ -12,7 +13,7 @@ use pantheon_protocol::{
     JobList, ObjectIds, PackRequest, Project, RemoteQuery, RemoteState, SnapshotRef,
 };
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
-use reqwest::{Client, RequestBuilder};
+use reqwest::{Client, Method, RequestBuilder};
 use serde::Serialize;
 use url::Url;
 
@@ -20,6 +21,8 @@ use self::transport::{bytes, json, retrying, send};
 use crate::Result;
 
 const ANSWER_TIME: Duration = Duration::from_secs(30);
+/// The engine gives the model and the remotes half a minute.
+const DIAGNOSIS_TIME: Duration = Duration::from_secs(60);
 /// For requests that move a repository.
 const TRANSFER_TIME: Duration = Duration::from_secs(15 * 60);
 
@@ -34,6 +37,13 @@ pub struct JobQuery {
     pub kind: Option<&'static str>,
     pub limit: u32,
     pub before: Option<String>,
+    pub kept: bool,
+}
+
+impl JobQuery {
+    pub fn flows(limit: u32) -> Self {
+        Self { kind: Some("flow"), limit, before: None, kept: false }
+    }
 }
 
 impl Engine {
@@ -53,6 +63,21 @@ impl Engine {
 
     pub async fn status(&self) -> Result<EngineStatus> {
         json(self.get(&["status"])).await
+    }
+
+    /// The status, after the engine has tried its model key and its remotes.
+    pub async fn diagnosis(&self) -> Result<EngineStatus> {
+        json(self.get(&["diagnosis"]).timeout(DIAGNOSIS_TIME)).await
+    }
+
+    /// Refuses an engine from before protocol revisions, which would ignore a newer option in
+    /// silence. It is known by a route that it lacks, asked for in a way that runs nothing.
+    pub async fn require_current(&self) -> Result<()> {
+        match send(self.signed(self.client.request(Method::OPTIONS, self.address(&["diagnosis"])))).await {
+            Err(failure) if failure.code == ErrorCode::IncompatibleClient => Err(failure),
+            // The next request meets any other fault too.
+            _ => Ok(()),
+        }
     }
 
     pub async fn commands(&self) -> Result<Vec<CommandInfo>> {

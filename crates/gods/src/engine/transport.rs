@@ -3,18 +3,24 @@
 use std::error::Error;
 use std::time::Duration;
 
-use pantheon_protocol::{ErrorCode, Failure, Problem};
+use pantheon_protocol::{ErrorCode, Failure, Problem, revision};
+use reqwest::header::{HeaderMap, HeaderName};
 use reqwest::{Client, ClientBuilder, RequestBuilder, Response, StatusCode, redirect};
 use serde::de::DeserializeOwned;
-use url::{Host, Url};
+use url::Url;
 
+use super::proxy;
 use super::settings::NEW_TOKEN;
 use crate::Result;
 
 const CHECK_ADDRESS: &str = "Check that the engine is running, and that PANTHEON_URL is its address.";
+/// What engines of every age say of a route that they lack. Its code is that of an unknown job too.
+const NO_SUCH_ROUTE: &str = "There is no such route.";
 
 pub fn client(url: &Url) -> ClientBuilder {
+    let protocol = (HeaderName::from_static(revision::HEADER), revision::CURRENT.into());
     let mut client = Client::builder()
+        .default_headers(HeaderMap::from_iter([protocol]))
         .user_agent(concat!("gods/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
         .connect_timeout(Duration::from_secs(5));
@@ -22,7 +28,7 @@ pub fn client(url: &Url) -> ClientBuilder {
         // Loading the system's certificates takes time, and fails where there are none.
         client = client.tls_certs_only([]);
     }
-    if is_loopback(url) { client.no_proxy() } else { client }
+    if proxy::is_bypassed(url) { client.no_proxy() } else { client }
 }
 
 /// Sends a request. Any status but success is a failure.
@@ -36,6 +42,7 @@ pub async fn send(request: RequestBuilder) -> Result<Response> {
         Ok(Problem { failure, .. }) if status == StatusCode::UNAUTHORIZED && failure.hint.is_none() => {
             failure.hint(NEW_TOKEN)
         }
+        Ok(problem) if problem.failure.detail == NO_SUCH_ROUTE => too_old(&origin),
         Ok(problem) => problem.failure,
         Err(_) => {
             let detail = format!("{origin} answered {status}, and not as a Pantheon engine does.");
@@ -82,10 +89,11 @@ fn unreachable(error: &reqwest::Error) -> Failure {
         .hint(CHECK_ADDRESS)
 }
 
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
+fn too_old(origin: &str) -> Failure {
+    let detail =
+        format!("The engine at {origin} lacks a route that this gods needs, so it is probably older.");
+    Failure::new(ErrorCode::IncompatibleClient, detail).hint(
+        "An admin updates it with `git pull && docker compose up -d --build`. \
+         If it is up to date, check that PANTHEON_URL does not end in a path too many.",
+    )
 }

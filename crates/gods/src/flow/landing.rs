@@ -1,13 +1,16 @@
 //! Brings a job's commit into the user's repository, as far as is safe.
 
 use git2::Oid;
-use pantheon_protocol::{Failure, Job, LocalUpdate};
+use pantheon_protocol::{ErrorCode, Failure, Job, LocalUpdate};
+use pantheon_snapshot::commit::Rebased;
 
+use super::download::{base_of, commit_of, download};
+use super::report;
 use crate::Result;
 use crate::engine::Engine;
-use crate::git::{Head, Remote, Repository, Upstream, is_branch_name, short, unusable};
+use crate::git::{Head, Remote, Repository, Upstream, is_branch_name, short};
 use crate::ui::Ui;
-use crate::ui::text::quoted;
+use crate::ui::text::{quoted, some_of};
 
 /// Where the commit should end up.
 pub enum Destination {
@@ -17,6 +20,14 @@ pub enum Destination {
     Head,
     /// Only the job's own ref.
     Aside,
+}
+
+/// What to do if the branch has moved on since the job started.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfMoved {
+    Leave,
+    /// Make the same change on top of it, as a new commit.
+    Replay,
 }
 
 pub struct Landed {
@@ -33,10 +44,15 @@ pub async fn land(
     job: &Job,
     remote: Option<Remote>,
     destination: &Destination,
+    if_moved: IfMoved,
 ) -> Result<Option<Landed>> {
-    let Some(landing) = Landing::of(repository, job, remote)? else { return Ok(None) };
-    let downloaded = ui.waiting("Getting the commit", landing.download(engine)).await;
+    let Some(landing) = Landing::of(repository, job, remote, if_moved)? else { return Ok(None) };
+    let downloaded =
+        ui.waiting("Getting the commit", download(engine, repository, job, landing.commit)).await;
     downloaded.and_then(|()| landing.settle(destination)).map(Some).map_err(|failure| {
+        if failure.code == ErrorCode::Expired {
+            return failure;
+        }
         let made = if job.outcome.pushed { "pushed" } else { "made" };
         let detail = format!("The job {made} its commit, but it did not get here.\n{}", failure.detail);
         let hint = format!("The engine keeps the commit. Try again with `{}`.", landing.apply_command());
@@ -50,32 +66,20 @@ struct Landing<'a> {
     commit: Oid,
     /// Where the engine pushed the commit, if that is one of this repository's remotes.
     pushed_to: Option<Upstream>,
+    if_moved: IfMoved,
 }
 
 impl<'a> Landing<'a> {
-    fn of(repository: &'a Repository, job: &'a Job, remote: Option<Remote>) -> Result<Option<Self>> {
-        let Some(commit) = &job.outcome.commit else { return Ok(None) };
+    fn of(
+        repository: &'a Repository,
+        job: &'a Job,
+        remote: Option<Remote>,
+        if_moved: IfMoved,
+    ) -> Result<Option<Self>> {
+        let Some(commit) = commit_of(job)? else { return Ok(None) };
         let branch = job.outcome.branch.clone().filter(|branch| job.outcome.pushed && is_branch_name(branch));
         let pushed_to = remote.zip(branch).map(|(remote, branch)| Upstream { remote, branch });
-        Ok(Some(Self { repository, job, commit: commit.parse().map_err(Failure::internal)?, pushed_to }))
-    }
-
-    /// Gets the commit's objects from the engine. No ref or file changes.
-    async fn download(&self, engine: &Engine) -> Result<()> {
-        if self.repository.is_whole(self.commit) {
-            return Ok(());
-        }
-        let mut have = self.repository.recent_commits()?;
-        have.extend(self.base().filter(|&base| self.repository.is_whole(base)).map(|base| base.to_string()));
-        let pack = engine.pack(&self.job.job_id, have).await?;
-        pantheon_snapshot::pack::import(&self.repository.objects, &pack)
-            .map_err(|error| unusable(format!("The commit could not be stored: {}.", error.message())))?;
-        if !self.repository.is_whole(self.commit) {
-            return Err(unusable(
-                "This repository lacks part of the commit's history; `git fetch` may get it.",
-            ));
-        }
-        Ok(())
+        Ok(Some(Self { repository, job, commit, pushed_to, if_moved }))
     }
 
     fn settle(&self, destination: &Destination) -> Result<Landed> {
@@ -127,19 +131,42 @@ impl<'a> Landing<'a> {
                 self.apply_command(),
             ));
         }
-        if !self.follows(head.commit) {
-            let detail =
-                format!("Your {name} was not updated: it has moved away from where the job started.");
-            return Ok(self.aside(detail, self.merge_command()));
-        }
-        if let Err(refusal) = self.repository.fast_forward(self.commit) {
+        let moved = format!("Your {name} was not updated: it has moved away from where the job started");
+        let (commit, done) = match head.commit {
+            tip if self.follows(tip) => {
+                (self.commit, format!("Fast-forwarded your {name} to {}.", short(self.commit)))
+            }
+            Some(tip) if self.if_moved == IfMoved::Replay && !self.is_public() => {
+                let stuck = |why| Ok(self.aside(format!("{moved}, and {why}."), self.merge_command()));
+                match self.repository.replay(self.commit, tip) {
+                    Ok(Rebased::To(new)) => (
+                        new,
+                        format!(
+                            "Your {name} had moved on, so the change is on top of it, as {}.",
+                            short(new)
+                        ),
+                    ),
+                    Ok(Rebased::Redundant) => {
+                        return Ok(held(format!("Your {name} already has this change.")));
+                    }
+                    Ok(Rebased::Conflict(paths)) => {
+                        return stuck(format!("conflicts with it in {}", some_of(&paths)));
+                    }
+                    Err(failure) => {
+                        return stuck(format!("could not be merged with it ({})", failure.detail));
+                    }
+                }
+            }
+            tip => return Ok(self.aside(format!("{moved}."), self.next_command(tip))),
+        };
+        if let Err(refusal) = self.repository.fast_forward(commit) {
             let detail = format!("Your {name} was not updated, to keep your work safe.\n{}", refusal.detail);
             return Ok(self.aside(detail, self.apply_command()));
         }
         if let (Some(branch), None) = (&head.branch, head.commit) {
             self.track(branch)?;
         }
-        Ok(held(format!("Fast-forwarded your {name} to {}.", short(self.commit))))
+        Ok(held(done))
     }
 
     fn onto_other(&self, branch: &str) -> Result<Landed> {
@@ -155,7 +182,7 @@ impl<'a> Landing<'a> {
                 format!("Your {branch} already has the commit.")
             }
             tip => {
-                let then = if self.follows(tip) { self.apply_command() } else { self.merge_command() };
+                let then = self.next_command(tip);
                 let detail = format!("Your {branch} was not updated: it is not checked out.");
                 return Ok(self.aside(detail, format!("{switch} && {then}")));
             }
@@ -170,7 +197,7 @@ impl<'a> Landing<'a> {
     fn follows(&self, tip: Option<Oid>) -> bool {
         if self.job.repo_url.is_none() {
             // Anything between `tip` and an uploaded base is work that the user has since dropped.
-            return tip == self.base();
+            return tip == base_of(self.job);
         }
         tip.is_none_or(|tip| self.repository.contains(self.commit, tip))
     }
@@ -188,18 +215,23 @@ impl<'a> Landing<'a> {
         }
     }
 
+    /// What brings the commit to a checked-out branch that is at `tip`.
+    fn next_command(&self, tip: Option<Oid>) -> String {
+        let can_apply = self.follows(tip) || (tip.is_some() && !self.is_public());
+        if can_apply { self.apply_command() } else { self.merge_command() }
+    }
+
     fn apply_command(&self) -> String {
-        format!("gods apply {}", quoted(&self.job.job_id))
+        report::apply_command(self.job)
+    }
+
+    fn merge_command(&self) -> String {
+        format!("git {} {}", if self.is_public() { "merge" } else { "cherry-pick" }, quoted(&self.kept_ref()))
     }
 
     /// A commit that others can see must keep its id. Any other is only a change.
-    fn merge_command(&self) -> String {
-        let public = self.job.outcome.pushed && self.job.outcome.diverted_reason.is_none();
-        format!("git {} {}", if public { "merge" } else { "cherry-pick" }, quoted(&self.kept_ref()))
-    }
-
-    fn base(&self) -> Option<Oid> {
-        self.job.outcome.base.as_ref()?.parse().ok()
+    fn is_public(&self) -> bool {
+        self.job.outcome.pushed && self.job.outcome.diverted_reason.is_none()
     }
 
     fn tracking_ref(&self) -> Option<String> {
@@ -247,10 +279,16 @@ mod tests {
     fn land(scratch: &Scratch, job: &Job, branch: &str) -> LocalUpdate {
         let repository = scratch.open();
         let remote = job.repo_url.as_ref().and_then(|url| repository.remote_with_url(url));
-        let landing = Landing::of(&repository, job, remote).unwrap().unwrap();
+        let landing = Landing::of(&repository, job, remote, IfMoved::Leave).unwrap().unwrap();
         let update = landing.settle(&Destination::Branch(branch.into())).unwrap().update;
         scratch.git(&["merge-base", "--is-ancestor", &landing.commit.to_string(), &update.reference]);
         update
+    }
+
+    fn replay(scratch: &Scratch, job: &Job) -> LocalUpdate {
+        let repository = scratch.open();
+        let landing = Landing::of(&repository, job, None, IfMoved::Replay).unwrap().unwrap();
+        landing.settle(&Destination::Head).unwrap().update
     }
 
     /// Lands the job, expecting the branch to stay, and returns the advice.
@@ -284,20 +322,22 @@ mod tests {
     }
 
     #[test]
-    fn new_commits_get_a_merge_or_a_cherry_pick_that_works() {
-        for ((scratch, job), verb) in [(pushed(), "merge"), (finished(None), "cherry-pick")] {
-            scratch.commit(&[("mine.txt", "mine\n")]);
-            assert_eq!(advice(&scratch, &job), format!("git {verb} {KEPT}"));
-            scratch.git(&[verb, KEPT]);
-            assert_eq!(scratch.read("svc.txt") + &scratch.read("mine.txt"), "svc\nmine\n");
-        }
+    fn a_pushed_commit_is_merged_and_never_copied() {
+        let (scratch, job) = pushed();
+        let mine = scratch.commit(&[("mine.txt", "mine\n")]);
+        assert_eq!(replay(&scratch, &job).hint.unwrap(), format!("git merge {KEPT}"));
+        assert_eq!(scratch.open().head().commit, Some(mine));
+        scratch.git(&["merge", KEPT]);
+        assert_eq!(scratch.read("svc.txt") + &scratch.read("mine.txt"), "svc\nmine\n");
     }
 
     #[test]
     fn a_dropped_commit_is_not_brought_back() {
         let (scratch, job) = finished(None);
         scratch.git(&["reset", "--quiet", "--hard", "HEAD~"]);
-        assert_eq!(advice(&scratch, &job), format!("git cherry-pick {KEPT}"));
+        assert_eq!(advice(&scratch, &job), "gods apply 0a");
+        replay(&scratch, &job);
+        assert_eq!(scratch.git(&["ls-files"]), "a.txt\nsvc.txt");
     }
 
     #[test]

@@ -1,5 +1,6 @@
-//! The stages of a flow on this side of the engine: situation, plan, upload, landing, report.
+//! The stages of a flow on this side of the engine: situation, plan, upload, download, landing, report.
 
+pub mod download;
 pub mod landing;
 pub mod plan;
 pub mod report;

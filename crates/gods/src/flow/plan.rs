@@ -1,8 +1,10 @@
 //! The one question: what will happen, and whether to go ahead.
 
+use std::path::Path;
+
 use pantheon_protocol::{ErrorCode, Failure, FlowRequest};
 
-use super::situation::{Situation, Standing};
+use super::situation::{Gap, Situation, Standing};
 use crate::Result;
 use crate::git::{Repository, Upstream, short, unusable};
 use crate::ui::Ui;
@@ -40,25 +42,45 @@ pub async fn agree(
 ) -> Result<Route> {
     situation.warnings().iter().for_each(|warning| ui.warn(warning));
     let branch = situation.start.branch.as_deref().unwrap_or("HEAD");
+    let title = title(repository, request);
+    let outline = |route: &Route| outline(situation, request, route);
     let (route, pushable) = match &situation.standing {
         Standing::Shared { upstream, .. } => (Route::Remote(upstream.clone()), None),
         Standing::Local(reason) => (Route::Local(reason.clone()), None),
+        // A pull request never means local work.
+        Standing::Unpushed { upstream, gap: Gap::NotOnRemote } if request.pull_request => {
+            if consent == Consent::Given || request.dry_run || !ui.can_ask() {
+                return Err(nothing_to_merge_into(branch, upstream));
+            }
+            ui.say(&format!(
+                "{title} can push your {branch} first, then {}.",
+                outline(&Route::Remote(upstream.clone()))
+            ));
+            return match ui.ask("Push it?", &[("no", false), ("yes", true)]).await? {
+                Some(true) => push_first(ui, repository, branch, upstream),
+                _ => Err(cancelled()),
+            };
+        }
+        Standing::Unpushed { upstream, .. } if request.pull_request => {
+            (Route::Remote(upstream.clone()), Some(upstream))
+        }
         Standing::Unpushed { upstream, gap } => {
-            (Route::Local(gap.describe(branch, upstream)), Some(upstream).filter(|_| !request.dry_run))
+            (Route::Local(gap.describe(branch, upstream)), Some(upstream))
         }
     };
 
-    let title = title(request);
-    let outline = |route: &Route| outline(situation, request, route);
-    let answer = match pushable.filter(|_| consent == Consent::Ask) {
+    let answer = match pushable.filter(|_| consent == Consent::Ask && !request.dry_run) {
         Some(upstream) => {
+            let (key, word, way) = match route {
+                Route::Local(_) => ('l', "local", "Work locally"),
+                Route::Remote(_) => ('w', "without", "Work without your commits"),
+            };
             ui.say(&format!("{title} can run in two ways:"));
-            ui.offer('l', &format!("Work locally: {}.", outline(&route)));
+            ui.offer(key, &format!("{way}: {}.", outline(&route)));
             let pushed = outline(&Route::Remote(upstream.clone()));
             ui.offer('p', &format!("Push your {branch} first, then {pushed}."));
-            let answers =
-                [("local", Answer::Proceed), ("push", Answer::PushFirst), ("cancel", Answer::Cancel)];
-            ui.ask("Work locally, push first or cancel?", &answers).await?
+            let answers = [(word, Answer::Proceed), ("push", Answer::PushFirst), ("cancel", Answer::Cancel)];
+            ui.ask(&format!("{way}, push first or cancel?"), &answers).await?
         }
         None => {
             let because = match &route {
@@ -78,8 +100,20 @@ pub async fn agree(
     match (answer, pushable) {
         (Some(Answer::Proceed), _) => Ok(route),
         (Some(Answer::PushFirst), Some(upstream)) => push_first(ui, repository, branch, upstream),
-        _ => Err(Failure::new(ErrorCode::Cancelled, "Cancelled. Nothing was changed.")),
+        _ => Err(cancelled()),
     }
+}
+
+fn cancelled() -> Failure {
+    Failure::new(ErrorCode::Cancelled, "Cancelled. Nothing was changed.")
+}
+
+fn nothing_to_merge_into(branch: &str, upstream: &Upstream) -> Failure {
+    let detail =
+        format!("A pull request cannot be opened, as {}.", Gap::NotOnRemote.describe(branch, upstream));
+    let push = format!("git push --set-upstream {} {}", quoted(&upstream.remote.name), quoted(branch));
+    Failure::new(ErrorCode::PullRequestFailed, detail)
+        .hint(format!("Run `{push}` first, or name the branch that it should go into with --branch."))
 }
 
 fn push_first(ui: &Ui, repository: &Repository, branch: &str, upstream: &Upstream) -> Result<Route> {
@@ -87,16 +121,21 @@ fn push_first(ui: &Ui, repository: &Repository, branch: &str, upstream: &Upstrea
     ui.say(&format!("Pushing {branch} to {upstream}"));
     repository.push(branch, upstream).map_err(|failure| {
         unusable(format!("Your push failed, so no job was started. Nothing is lost.\n{}", failure.detail))
-            .hint("Sort out the push and try again, or add --local.")
+            .hint("Sort out the push and try again, or work without the remote: --local.")
     })?;
     Ok(Route::Remote(upstream.clone()))
 }
 
-/// The command as the user would type it, cut short if it is an essay.
-fn title(request: &FlowRequest) -> String {
+/// Where the flow works, and the command as the user would type it, cut short if it is an essay.
+fn title(repository: &Repository, request: &FlowRequest) -> String {
     let words = request.args.iter().map(|word| quoted(&one_line(word)));
-    let title = [request.command.clone()].into_iter().chain(words).collect::<Vec<_>>().join(" ");
-    console::truncate_str(&title, 60, "…").into_owned()
+    let command = [request.command.clone()].into_iter().chain(words).collect::<Vec<_>>().join(" ");
+    let command = console::truncate_str(&command, 60, "…");
+    match &request.path {
+        Some(folder) => format!("In {}/, {command}", one_line(folder)),
+        None if repository.folder(Path::new(".")) == Ok(None) => command.into_owned(),
+        None => format!("At the repository's root, {command}"),
+    }
 }
 
 /// What the flow will do, to follow "will".
@@ -115,6 +154,10 @@ fn outline(situation: &Situation, request: &FlowRequest, route: &Route) -> Strin
     };
     let ending = match (route, &request.new_branch) {
         _ if request.dry_run => "show the result, changing no branch or file".into(),
+        (Route::Remote(upstream), new) if request.pull_request => {
+            let from = new.as_deref().unwrap_or("a new branch");
+            format!("open a pull request for one commit, from {from} into {}", upstream.branch)
+        }
         (Route::Remote(_), Some(new)) => format!("push one commit to a new branch, {new}"),
         (Route::Remote(_), None) => "push one commit to it".into(),
         (Route::Local(_), Some(new)) => format!("make one commit on a new branch, {new}, without pushing"),

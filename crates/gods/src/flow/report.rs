@@ -1,10 +1,12 @@
 //! How a job ended, in words.
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use pantheon_protocol::{ErrorCode, FlowReport, Job, JobStatus, LocalUpdate, Verification};
 
 use crate::Exit;
 use crate::git::short;
-use crate::ui::text::{ACCENT, CAUTION, FAINT, GOOD, STRONG, Text, one_line, quoted};
+use crate::ui::text::{ACCENT, CAUTION, FAINT, GOOD, PLAIN, STRONG, Text, one_line, quoted};
 use crate::ui::{Ui, diffstat};
 
 /// Prints the job's error if it has one, and then the report. The exit follows the job's status.
@@ -45,6 +47,7 @@ pub fn end_progress(ui: &Ui, job: &Job) {
 pub fn why_not_pushed(job: &Job) -> Option<String> {
     let reason = match &job.error {
         _ if job.outcome.pushed || job.outcome.commit.is_none() => return None,
+        _ if job.outcome.partial => "the job did not finish",
         _ if job.repo_url.is_none() => "the job worked on local commits",
         Some(error) if error.code == ErrorCode::PushRefused => "the remote refused it",
         None if job.status == JobStatus::Succeeded => "this is a dry run",
@@ -53,39 +56,105 @@ pub fn why_not_pushed(job: &Job) -> Option<String> {
     Some(reason.into())
 }
 
+/// A job as one looks back on it: what was asked, how it ended, and what it made.
+pub fn account(job: &Job, width: usize, is_at_hand: bool) -> Vec<Text> {
+    let field = |name: &str, value: &str| {
+        Text::styled(FAINT, format!("{name:<9}")).and(PLAIN, one_line(value)).prose(9)
+    };
+    let mut lines = vec![
+        field("Job", &job.job_id),
+        field("Command", &format!("{} {}", job.command, job.args.join(" "))),
+        field("Started", &local_time(&job.created_at)),
+    ];
+    lines.extend(job.repo_url.iter().map(|url| field("Remote", url)));
+    lines.extend(job.outcome.branch.iter().map(|branch| field("Branch", branch)));
+    lines.push(field("Result", job.error.as_ref().map_or(&job.message, |error| &error.detail)));
+    lines.extend(job.kept_until.iter().map(|until| field("Kept", &format!("until {}", local_time(until)))));
+    match &job.outcome.commit {
+        Some(commit) => lines.extend(change(job, commit, width)),
+        None => lines.extend(rationale(job)),
+    }
+    if is_at_hand && !job.outcome.pushed {
+        lines.push(command("Bring it in", &apply_command(job)));
+    }
+    lines
+}
+
+/// Unfinished work has to be asked for by name.
+pub fn apply_command(job: &Job) -> String {
+    format!("gods apply {}{}", quoted(&job.job_id), if job.outcome.partial { " --partial" } else { "" })
+}
+
+/// One of the engine's times, in the user's time zone.
+pub fn local_time(rfc_3339: &str) -> String {
+    match rfc_3339.parse::<Timestamp>() {
+        Ok(time) => time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string(),
+        Err(_) => one_line(rfc_3339),
+    }
+}
+
 fn lines(report: &FlowReport, width: usize) -> Vec<Text> {
-    let (job, outcome) = (&report.job, &report.job.outcome);
+    let job = &report.job;
     let job_id = quoted(&job.job_id);
-    let summary = outcome.summary.iter().flat_map(|summary| summary.trim().lines());
-    let summary = summary.map(|line| Text::plain(format!("    {line}")).prose(4));
-    let Some(commit) = &outcome.commit else {
+    let Some(commit) = &job.outcome.commit else {
         return match job.status {
             JobStatus::Cancelled => {
                 vec![Text::plain(format!("Cancelled job {job_id}. Nothing was changed."))]
             }
-            _ if job.error.is_some() => Vec::new(),
-            _ => summary.chain([Text::plain(one_line(&job.message)).prose(0)]).collect(),
+            _ if job.error.is_some() => rationale(job).collect(),
+            _ => rationale(job).chain([Text::plain(one_line(&job.message)).prose(0)]).collect(),
         };
     };
+    let mut lines = change(job, commit, width);
+    lines.push(delivery(report));
+    lines.extend(pull_request(job));
+    match &report.local {
+        Some(local) => lines.extend(whereabouts(job, local)),
+        None => lines.push(command("Bring it in", &apply_command(job))),
+    }
+    if let Some(until) = job.kept_until.as_ref().filter(|_| is_only_kept(report)) {
+        lines.push(Text::styled(FAINT, format!("The engine keeps the commit until {}.", local_time(until))));
+    }
+    lines
+}
 
+/// No branch has the commit, here or on a remote.
+fn is_only_kept(report: &FlowReport) -> bool {
+    !report.job.outcome.pushed && report.local.as_ref().is_none_or(is_aside)
+}
+
+fn is_aside(local: &LocalUpdate) -> bool {
+    local.reference.starts_with("refs/pantheon/")
+}
+
+fn rationale(job: &Job) -> impl Iterator<Item = Text> {
+    let summary = job.outcome.summary.iter().flat_map(|summary| summary.trim().lines());
+    summary.map(|line| Text::plain(format!("    {line}")).prose(4))
+}
+
+/// The commit's subject, rationale and files, and how far it can be trusted.
+fn change(job: &Job, commit: &str, width: usize) -> Vec<Text> {
+    let outcome = &job.outcome;
     let subject = one_line(outcome.subject.as_deref().unwrap_or_default());
     let mut lines = vec![Text::default(), Text::styled(CAUTION, short(commit) + " ").and(STRONG, subject)];
     if outcome.summary.is_some() {
-        lines.extend([Text::default()].into_iter().chain(summary).chain([Text::default()]));
+        lines.extend([Text::default()].into_iter().chain(rationale(job)).chain([Text::default()]));
     }
     lines.extend(diffstat(&outcome.files, width));
     lines.push(Text::default());
+    if outcome.partial {
+        lines.push(Text::labelled(
+            CAUTION,
+            "Unfinished",
+            "the agent was stopped, and this is what it had done by then.",
+        ));
+    }
     match (outcome.verification, &outcome.verification_reason) {
         (Some(Verification::Passed), _) => lines.push(Text::styled(GOOD, "Verified.")),
         (_, Some(reason)) => {
             lines.push(Text::styled(FAINT, format!("Unverified: {}", one_line(reason))).prose(2))
         }
         _ => {}
-    }
-    lines.push(delivery(report));
-    match &report.local {
-        Some(local) => lines.extend(whereabouts(local)),
-        None => lines.push(command("Bring it in", &format!("gods apply {job_id}"))),
     }
     lines
 }
@@ -103,12 +172,24 @@ fn delivery(report: &FlowReport) -> Text {
     }
 }
 
-fn whereabouts(local: &LocalUpdate) -> Vec<Text> {
+fn pull_request(job: &Job) -> Option<Text> {
+    if let Some(opened) = &job.outcome.pull_request {
+        let label = format!("Pull request #{}: ", opened.number);
+        return Some(Text::styled(GOOD.bold(), label).and(ACCENT, one_line(&opened.url)));
+    }
+    let failed = job.error.as_ref().is_some_and(|error| error.code == ErrorCode::PullRequestFailed);
+    let base = one_line(job.outcome.base_branch.as_deref()?);
+    let advice =
+        format!("open one from that branch into {base} yourself. There is no need to run the flow again.");
+    (job.outcome.pushed && failed).then(|| Text::labelled(CAUTION, "No pull request was opened", &advice))
+}
+
+fn whereabouts(job: &Job, local: &LocalUpdate) -> Vec<Text> {
     let mut lines = vec![Text::plain(local.detail.replace('\n', "\n  ")).prose(2)];
     match &local.hint {
-        Some(hint) if local.reference.starts_with("refs/heads/") => lines.push(command("Go there", hint)),
+        Some(hint) if !is_aside(local) => lines.push(command("Go there", hint)),
         Some(hint) => {
-            lines.push(command("View it", &format!("git show {}", quoted(&local.reference))));
+            lines.push(command("View it", &format!("gods show {}", quoted(&job.job_id))));
             lines.push(command("Bring it in", hint));
         }
         None => {}

@@ -41,11 +41,13 @@ pub enum Gap {
     NotOnRemote,
 }
 
-/// Whether the flow may use a remote.
+/// Where the flow may work.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reach {
-    Remote,
+    Either,
     LocalOnly,
+    /// As for a pull request.
+    RemoteOnly,
 }
 
 impl Situation {
@@ -73,6 +75,7 @@ impl Situation {
                 };
                 match ui.waiting(&format!("Checking {upstream}"), engine.inspect(&query)).await {
                     Ok(state) => compare(repository, &head, start.commit, upstream, &state)?,
+                    Err(failure) if reach == Reach::RemoteOnly => return Err(failure),
                     Err(failure) => without_remote(failure)?,
                 }
             }
@@ -82,6 +85,12 @@ impl Situation {
         {
             let hint = format!("To make it, use --new-branch {}.", quoted(branch));
             return Err(usage(format!("There is no branch {branch} to start from.")).hint(hint));
+        }
+        if let (Standing::Local(reason), Reach::RemoteOnly) = (&standing, reach) {
+            let detail = format!("A pull request cannot be opened, as {reason}.");
+            return Err(Failure::new(ErrorCode::PullRequestFailed, detail).hint(
+                "It needs a branch on a remote that the engine may use. Without --pr, gods works locally.",
+            ));
         }
         Ok(Self {
             head,
@@ -178,7 +187,9 @@ fn without_remote(failure: Failure) -> Result<Standing> {
         ErrorCode::RemoteNotAllowed => Ok(Standing::Local(
             "the engine may not use this remote (an admin can add it to PANTHEON_REPOS)".into(),
         )),
-        ErrorCode::Unauthorized | ErrorCode::EngineUnreachable => Err(failure),
+        ErrorCode::Unauthorized | ErrorCode::EngineUnreachable | ErrorCode::IncompatibleClient => {
+            Err(failure)
+        }
         _ => {
             let local = "With --local, gods works without the remote.";
             let hint = failure.hint.as_ref().map_or(local.into(), |hint| format!("{hint} {local}"));

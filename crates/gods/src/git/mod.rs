@@ -4,19 +4,29 @@
 //! checkouts mean what they always do. git2 only reads and writes objects.
 
 mod address;
+mod clone;
 mod fast_forward;
+mod folder;
+mod identity;
 mod program;
 mod remote;
+mod routing;
 #[cfg(test)]
 pub mod scratch;
+mod settings;
 
 use std::path::{Path, PathBuf};
 
-use git2::Oid;
+use git2::{Oid, Signature};
 use pantheon_protocol::{Author, ErrorCode, Failure};
+use pantheon_snapshot::commit::{self, Rebased};
 
+pub use self::clone::NewClone;
+pub use self::identity::seed_identity;
 use self::program::Git;
 pub use self::remote::{NoRemote, Remote, Upstream};
+pub use self::routing::Relay;
+pub use self::settings::Settings;
 use crate::Result;
 
 pub struct Repository {
@@ -26,7 +36,7 @@ pub struct Repository {
     pub common_dir: PathBuf,
     git_dir: PathBuf,
     git: Git,
-    config: Vec<(String, String)>,
+    settings: Settings,
 }
 
 /// What is checked out.
@@ -57,14 +67,11 @@ impl Repository {
             unusable(format!("gods cannot read this repository: {}.", error.message()))
                 .hint("It needs SHA-1 objects and refs in files, as in `git clone --ref-format=files`.")
         })?;
-        let config = git.list(&["config", "--list", "-z"])?;
-        let config = config.iter().filter_map(|entry| entry.split_once('\n'));
-        let config = config.map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
-        Ok(Self { objects, root, common_dir, git_dir, git, config })
+        Ok(Self { objects, root, common_dir, git_dir, settings: Settings::read(&git)?, git })
     }
 
     pub fn git_version() -> Result<String> {
-        let version = Git { folder: ".".into() }.run(&["--version"])?;
+        let version = Git::here().run(&["--version"])?;
         let version = version.trim_start_matches("git version ");
         let release: Vec<u32> = version.split('.').map_while(|number| number.parse().ok()).collect();
         if release.as_slice() < [2, 31].as_slice() {
@@ -144,12 +151,32 @@ impl Repository {
     pub fn author(&self) -> Option<Author> {
         let variable = |name: &str| std::env::var(name).ok();
         let field = |field: &str, fallback: Option<String>| {
-            let setting = |section| self.setting(&format!("{section}.{field}")).map(String::from);
+            let setting = |section| self.settings.get(&format!("{section}.{field}")).map(String::from);
             let overriding = variable(&format!("GIT_AUTHOR_{}", field.to_uppercase()));
             let sources = [overriding, setting("author"), setting("user"), fallback];
             sources.into_iter().flatten().find(|value| !value.trim().is_empty())
         };
         Some(Author { name: field("name", None)?, email: field("email", variable("EMAIL"))? })
+    }
+
+    /// The change that a commit makes, as a patch.
+    pub fn diff(&self, commit: Oid) -> Result<String> {
+        let options = ["--patch", "--root", "--find-renames", "--no-commit-id", "--no-color"];
+        self.git.run(
+            &[&["-c", "core.quotePath=false", "diff-tree"], &options[..], &[&commit.to_string()]].concat(),
+        )
+    }
+
+    /// Makes the same change as `commit` on top of `tip`, with the user as its committer. No ref or file changes.
+    pub fn replay(&self, commit: Oid, tip: Oid) -> Result<Rebased> {
+        let replay = || {
+            let committer = match self.author() {
+                Some(user) => Signature::now(&user.name, &user.email)?,
+                None => self.objects.find_commit(commit)?.committer().to_owned(),
+            };
+            commit::rebase(&self.objects, commit, tip, &committer)
+        };
+        replay().map_err(|error| unusable(error.message()))
     }
 
     /// Moves or makes a ref, provided that it is still at `old`.
@@ -171,15 +198,6 @@ impl Repository {
         Ok(branches
             .find(|&other| other == name || below(other, name) || below(name, other))
             .map(String::from))
-    }
-
-    /// `key` has its section and its last part in lower case.
-    fn setting(&self, key: &str) -> Option<&str> {
-        self.settings(key).last()
-    }
-
-    fn settings(&self, key: &str) -> impl Iterator<Item = &str> {
-        self.config.iter().filter(move |(known, _)| known == key).map(|(_, value)| value.as_str())
     }
 }
 

@@ -1,8 +1,8 @@
 //! Runs the git program.
 
-use std::io::ErrorKind;
+use std::io::{BufRead, BufReader, ErrorKind};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 use pantheon_protocol::Failure;
 
@@ -15,28 +15,35 @@ pub struct Git {
 }
 
 impl Git {
+    pub fn here() -> Self {
+        Self { folder: ".".into() }
+    }
+
     /// What git printed, without the final newline. A failure holds git's own words.
     pub fn run(&self, args: &[&str]) -> Result<String> {
-        let output = Command::new("git")
-            .args(args)
-            .current_dir(&self.folder)
-            // Looking at a repository must not rewrite its index.
-            .env("GIT_OPTIONAL_LOCKS", "0")
-            // A filter or hook has no business with the user's token.
-            .env_remove("PANTHEON_TOKEN")
-            .stdin(Stdio::null())
-            .output()
-            .map_err(cannot_start)?;
-        if !output.status.success() {
-            let words = without_logins(String::from_utf8_lossy(&output.stderr).trim());
-            return Err(unusable(if words.is_empty() {
-                format!("git ended with {}", output.status)
-            } else {
-                words
-            }));
-        }
+        // A filter or hook has no business with the user's token.
+        let output = self.command(args).env_remove("PANTHEON_TOKEN").output().map_err(cannot_start)?;
+        judge(output.status, &String::from_utf8_lossy(&output.stderr))?;
         let printed = String::from_utf8_lossy(&output.stdout);
         Ok(printed.strip_suffix('\n').unwrap_or(&printed).to_owned())
+    }
+
+    /// For a command that goes through the engine, whose credential helper needs the token. Each
+    /// line of progress is given to `show`.
+    pub fn run_signed_in(&self, args: &[&str], mut show: impl FnMut(&str)) -> Result<()> {
+        let mut command = self.command(args);
+        command.env("GIT_TERMINAL_PROMPT", "0").stdout(Stdio::null()).stderr(Stdio::piped());
+        let mut git = command.spawn().map_err(cannot_start)?;
+        let mut words = String::new();
+        // Progress ends in a carriage return, to be written over. Whole lines are what git has to say.
+        let pieces = git.stderr.take().into_iter().flat_map(|stderr| BufReader::new(stderr).split(b'\r'));
+        for piece in pieces.map_while(std::result::Result::ok) {
+            let piece = String::from_utf8_lossy(&piece);
+            let (lines, progress) = piece.split_at(piece.rfind('\n').map_or(0, |end| end + 1));
+            words.push_str(lines);
+            show(progress.trim_start_matches("remote: "));
+        }
+        judge(git.wait().map_err(Failure::internal)?, &words)
     }
 
     /// The entries that a command with `-z` printed.
@@ -46,6 +53,21 @@ impl Git {
 
     pub fn succeeds(&self, args: &[&str]) -> bool {
         self.run(args).is_ok()
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        // Looking at a repository must not rewrite its index.
+        command.args(args).current_dir(&self.folder).env("GIT_OPTIONAL_LOCKS", "0").stdin(Stdio::null());
+        command
+    }
+}
+
+fn judge(status: ExitStatus, stderr: &str) -> Result<()> {
+    match without_logins(stderr.trim()) {
+        _ if status.success() => Ok(()),
+        words if words.is_empty() => Err(unusable(format!("git ended with {status}"))),
+        words => Err(unusable(words)),
     }
 }
 

@@ -1,13 +1,13 @@
 //! Which remote a branch belongs to, and under what name.
 
 use super::Repository;
-use super::address::{for_engine, same_repository};
+use super::address::same_repository;
 use crate::Result;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Remote {
     pub name: String,
-    /// After `insteadOf`, and without credentials.
+    /// After the user's `insteadOf` rules, and without credentials. Never the engine's address for it.
     pub url: String,
 }
 
@@ -31,23 +31,27 @@ impl std::fmt::Display for Upstream {
 impl Repository {
     /// Where the commits of a local branch go: its upstream, else its namesake on `origin` or the only remote.
     pub fn upstream(&self, branch: &str) -> std::result::Result<Upstream, NoRemote> {
+        let name = self.remote_of(branch)?;
+        let is_tracked = self.settings.get(&format!("branch.{branch}.remote")) == Some(&name);
+        let merge = self.settings.get(&format!("branch.{branch}.merge")).filter(|_| is_tracked);
+        let branch = merge.and_then(|merge| merge.strip_prefix("refs/heads/")).unwrap_or(branch);
+        Ok(Upstream { remote: self.remote(&name)?, branch: branch.to_owned() })
+    }
+
+    /// The name of that upstream's remote.
+    pub fn remote_of(&self, branch: &str) -> std::result::Result<String, NoRemote> {
         let names = self.remote_names();
-        let named = |key: &str| self.setting(key).filter(|name| names.iter().any(|known| known == name));
+        let named = |key: &str| self.settings.get(key).filter(|name| names.iter().any(|known| known == name));
         let tracked = named(&format!("branch.{branch}.remote"));
         // Someone who pulls from one remote and pushes to a fork expects nothing on the first.
         let fork = named(&format!("branch.{branch}.pushremote")).or_else(|| named("remote.pushdefault"));
-        let name = match (fork.or(tracked), names.as_slice()) {
-            (Some(name), _) => name,
-            (None, []) => return Err(NoRemote("this repository has no remote".into())),
-            (None, [only]) => only,
-            (None, _) if names.iter().any(|name| name == "origin") => "origin",
-            (None, _) => {
-                return Err(NoRemote(format!("{branch} has no upstream, and no remote is named origin")));
-            }
-        };
-        let merge = self.setting(&format!("branch.{branch}.merge")).filter(|_| tracked == Some(name));
-        let branch = merge.and_then(|merge| merge.strip_prefix("refs/heads/")).unwrap_or(branch);
-        Ok(Upstream { remote: self.remote(name)?, branch: branch.to_owned() })
+        match (fork.or(tracked), names.as_slice()) {
+            (Some(name), _) => Ok(name.into()),
+            (None, []) => Err(NoRemote("this repository has no remote".into())),
+            (None, [only]) => Ok(only.clone()),
+            (None, _) if names.iter().any(|name| name == "origin") => Ok("origin".into()),
+            (None, _) => Err(NoRemote(format!("{branch} has no upstream, and no remote is named origin"))),
+        }
     }
 
     pub fn remote_with_url(&self, url: &str) -> Option<Remote> {
@@ -59,7 +63,7 @@ impl Repository {
     pub fn tracking_ref(&self, upstream: &Upstream) -> Option<String> {
         let source = format!("refs/heads/{}", upstream.branch);
         let key = format!("remote.{}.fetch", upstream.remote.name);
-        let mapped = self.settings(&key).find_map(|refspec| map_refspec(refspec, &source));
+        let mapped = self.settings.all(&key).find_map(|refspec| map_refspec(refspec, &source));
         mapped.filter(|name| name.starts_with("refs/remotes/"))
     }
 
@@ -70,37 +74,42 @@ impl Repository {
         set("merge", &format!("refs/heads/{}", upstream.branch)).map(drop)
     }
 
-    /// Pushes that branch and nothing else, with the user's own credentials and hooks. Never forces.
+    /// Pushes that branch and nothing else, as the user's own `git push` would. Never forces.
     pub fn push(&self, branch: &str, upstream: &Upstream) -> Result<()> {
         let refspec = format!("refs/heads/{branch}:refs/heads/{}", upstream.branch);
         let mut args = vec!["push", "--quiet", "--no-follow-tags"];
-        if self.setting(&format!("branch.{branch}.remote")).is_none() {
+        if self.settings.get(&format!("branch.{branch}.remote")).is_none() {
             args.push("--set-upstream");
         }
         args.extend(["--", &upstream.remote.name, &refspec]);
+        if self.connected_remotes().contains(&upstream.remote.name) {
+            return self.git.run_signed_in(&args, |_| {});
+        }
         self.git.run(&args).map(drop)
     }
 
-    fn remote_names(&self) -> Vec<String> {
-        let keys = self.config.iter().map(|(key, _)| key.as_str());
-        let names = keys.filter_map(|key| key.strip_prefix("remote.")?.strip_suffix(".url"));
+    pub fn remote_names(&self) -> Vec<String> {
+        let names = self.settings.0.iter().filter_map(|setting| setting.subsection("remote", "url"));
         let mut names: Vec<_> = names.map(String::from).collect();
         names.sort();
         names.dedup();
         names
     }
 
-    fn remote(&self, name: &str) -> std::result::Result<Remote, NoRemote> {
-        let url = |direction| {
-            let address = self.git.run(&["remote", "get-url", direction, "--", name]).ok()?;
-            for_engine(&address, &self.root)
-        };
-        let fetch = url("--no-push").ok_or_else(|| {
+    pub fn fetch_address(&self, name: &str) -> std::result::Result<String, NoRemote> {
+        let written = self.settings.all(&format!("remote.{name}.url")).next();
+        written.and_then(|written| self.settings.real_address(written, &self.root)).ok_or_else(|| {
             NoRemote(format!("the address of {name} is not an HTTPS or SSH address, or a folder that exists"))
-        })?;
+        })
+    }
+
+    fn remote(&self, name: &str) -> std::result::Result<Remote, NoRemote> {
+        let fetch = self.fetch_address(name)?;
         // A push URL such as `no_push` is how people guard a remote against their own commits.
-        let has_push_url = self.setting(&format!("remote.{name}.pushurl")).is_some();
-        if has_push_url && !url("--push").is_some_and(|push| same_repository(&push, &fetch)) {
+        let is_same = |push| {
+            self.settings.real_address(push, &self.root).is_some_and(|push| same_repository(&push, &fetch))
+        };
+        if !self.settings.all(&format!("remote.{name}.pushurl")).next().is_none_or(is_same) {
             return Err(NoRemote(format!("{name} is set to push somewhere other than where it fetches")));
         }
         Ok(Remote { name: name.to_owned(), url: fetch })

@@ -150,6 +150,10 @@ impl Ui {
         }
     }
 
+    pub fn note(&self, message: &str) {
+        self.progress(&CliEvent::Note { message: message.into() });
+    }
+
     /// A remark on what `gods` is doing.
     pub fn say(&self, message: &str) {
         match self.format {
@@ -183,11 +187,14 @@ impl Ui {
                 self.finish_step();
                 *self.spinner() = Some(Spinner::start(message));
             }
-            CliEvent::Activity { message } if self.live => {
-                self.spinner().iter().for_each(|spinner| spinner.show_activity(message));
-            }
+            CliEvent::Activity { message } if self.live => self.show_activity(message),
             _ => self.event(Stream::Err, event),
         }
+    }
+
+    /// Puts a passing detail beside the running step, if a terminal shows one.
+    pub fn show_activity(&self, activity: &str) {
+        self.spinner().iter().for_each(|spinner| spinner.show_activity(activity));
     }
 
     /// Shows an event as a line of a log that the user asked for.

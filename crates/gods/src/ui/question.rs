@@ -9,10 +9,14 @@ use super::{Stream, Ui};
 use crate::{Result, usage};
 
 impl Ui {
+    pub fn can_ask(&self) -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
     /// Asks until the user types one of `answers` or its first letter. An empty line picks the
     /// first; the end of input gives `None`.
     pub async fn ask<T: Copy>(&self, question: &str, answers: &[(&str, T)]) -> Result<Option<T>> {
-        if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+        if !self.can_ask() {
             return Err(usage("This needs your go-ahead, and there is no terminal to ask on.")
                 .hint("Add --yes to go ahead."));
         }

@@ -25,7 +25,7 @@ async fn the_commit_is_pushed_and_arrives_beside_uncommitted_work() {
     desk.clone.write("README.md", "my draft\n");
     desk.clone.write("docs/notes.md", "my notes\n");
 
-    let args = ["--yes", "--instruction", "Listen on port 9", "scaffold:service", "api"];
+    let args = ["--yes", "--instruction", "Listen on port 9", "scaffold:service", "api", "--path", ".."];
     let output = desk.engine.gods(&desk.clone.path().join("docs"), &args).success();
 
     assert_says(&output.stderr, &["will not see your uncommitted work: README.md, docs/"]);
@@ -139,7 +139,7 @@ async fn a_dry_run_changes_nothing_until_it_is_applied() {
 
     assert_says(
         &output.stdout,
-        &["files changed", "not pushed: this is a dry run", "git show refs/", "gods apply"],
+        &["files changed", "not pushed: this is a dry run", "gods show ", "gods apply"],
     );
     assert_eq!((desk.head(), desk.remote_main()), (before.clone(), before.clone()));
     assert_eq!(desk.status(), "## main...origin/main");

@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use scripted_model::Step;
 use serde_json::Value;
 
 use super::relay::Relay;
@@ -100,6 +101,36 @@ async fn doctor_names_each_fault() {
 }
 
 #[tokio::test]
+async fn settings_work_as_they_are_pasted_or_their_fault_is_named() {
+    let engine = Engine::start().await;
+    let (url, token) = (&engine.api.url, &engine.api.token);
+    let jobs = |url: &str, token: &str| {
+        let mut gods = engine.gods_command(engine.root(), &["jobs"]);
+        Output::of(gods.env("PANTHEON_URL", url).env("PANTHEON_TOKEN", token))
+    };
+
+    jobs(&format!("\"{url}/\"\r"), &format!("'{token}'\r\n")).success();
+    jobs(&format!(" '{url}//' "), &format!(" \"{token} \"")).success();
+    assert_says(&jobs(&format!("\"{url}"), token).exits(1).stderr, &["PANTHEON_URL", "quote"]);
+    assert_says(&jobs(&format!("{url}/v1"), token).exits(1).stderr, &["PANTHEON_URL", "path"]);
+    let refused = jobs(url, &format!("Bearer {token}")).exits(1).stderr;
+    assert!(
+        refused.contains("PANTHEON_TOKEN holds more than a token") && !refused.contains(token),
+        "{refused}"
+    );
+}
+
+#[tokio::test]
+async fn doctor_has_the_engine_try_its_model_key() {
+    let desk = Desk::new().await;
+    desk.engine.model.script([Step::error(401, "bad key")]);
+    assert_eq!(
+        findings(&mut desk.engine.gods_command(desk.clone.path(), &["doctor"]), 1),
+        ["engine model failed"]
+    );
+}
+
+#[tokio::test]
 async fn bash_completes_a_flow_on_either_side_of_its_colon() {
     let engine = Engine::start().await;
     let gods = engine.gods_command(engine.root(), &[]);
@@ -113,7 +144,7 @@ async fn bash_completes_a_flow_on_either_side_of_its_colon() {
         Output::of(bash.args(["-c", script, "bash", line, replaced])).success().stdout
     };
 
-    assert_eq!(complete("gods sca", "sca"), "scaffold:service");
+    assert_eq!(complete("gods sca", "sca"), "scaffold:feature scaffold:service");
     assert_eq!(complete("gods scaffold:s", "s"), "service");
     assert_eq!(complete("gods scaffold:service api --lang=p", "p"), "python");
 }

@@ -2,11 +2,18 @@
 
 mod arrival;
 mod commands;
+mod connected;
+mod gitea;
+mod identity;
 mod jobs;
+mod kept;
 mod local;
+mod options;
+mod pull_requests;
 mod questions;
 mod relay;
 mod running;
+mod versions;
 
 use scripted_model::Step;
 

@@ -19,6 +19,7 @@ struct State {
     connections: Vec<TcpStream>,
     /// The starts of requests that reach the engine, but whose replies are lost. Each applies once.
     doomed: Vec<&'static str>,
+    rewrite: Option<(String, String)>,
 }
 
 impl Relay {
@@ -49,6 +50,11 @@ impl Relay {
         self.state.lock().unwrap().doomed.push(request);
     }
 
+    /// From now on, the engine gets `to` wherever a request holds `from`.
+    pub fn rewrite(&self, from: &str, to: &str) {
+        self.state.lock().unwrap().rewrite = Some((from.into(), to.into()));
+    }
+
     pub fn cut_all_connections(&self) {
         for connection in self.state.lock().unwrap().connections.drain(..) {
             let _ = connection.shutdown(Shutdown::Both);
@@ -60,8 +66,8 @@ fn join(client: TcpStream, engine: TcpStream, state: Arc<Mutex<State>>) {
     state.lock().unwrap().connections.push(client.try_clone().unwrap());
     let doomed = Arc::new(AtomicBool::new(false));
     let lose_reply = Arc::clone(&doomed);
-    copy(engine.try_clone().unwrap(), client.try_clone().unwrap(), move |_| {
-        !lose_reply.load(Ordering::SeqCst)
+    copy(engine.try_clone().unwrap(), client.try_clone().unwrap(), move |chunk| {
+        (!lose_reply.load(Ordering::SeqCst)).then(|| chunk.to_vec())
     });
     copy(client, engine, move |chunk| {
         let mut state = state.lock().unwrap();
@@ -70,16 +76,19 @@ fn join(client: TcpStream, engine: TcpStream, state: Arc<Mutex<State>>) {
             state.doomed.remove(place);
             doomed.store(true, Ordering::SeqCst);
         }
-        true
+        Some(match (&state.rewrite, str::from_utf8(chunk)) {
+            (Some((from, to)), Ok(text)) => text.replace(from, to).into(),
+            _ => chunk.to_vec(),
+        })
     });
 }
 
-/// Copies for as long as `passes` lets each chunk through.
-fn copy(mut from: TcpStream, mut to: TcpStream, passes: impl Fn(&[u8]) -> bool + Send + 'static) {
+/// Copies what `pass` makes of each chunk, until it gives nothing.
+fn copy(mut from: TcpStream, mut to: TcpStream, pass: impl Fn(&[u8]) -> Option<Vec<u8>> + Send + 'static) {
     std::thread::spawn(move || {
         let mut chunk = [0; 16 * 1024];
         while let Ok(length @ 1..) = from.read(&mut chunk) {
-            if !passes(&chunk[..length]) || to.write_all(&chunk[..length]).is_err() {
+            if pass(&chunk[..length]).is_none_or(|passed| to.write_all(&passed).is_err()) {
                 break;
             }
         }

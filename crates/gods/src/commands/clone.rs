@@ -50,10 +50,13 @@ impl CloneRemote {
         let clone =
             NewClone { url: &url, folder: &folder, branch, depth, unborn_branch: unborn_branch.as_deref() };
         let cloning = async { clone.make(&relay, |progress| ui.show_activity(progress)) };
-        ui.waiting("Cloning", cloning).await.map_err(|failure| Failure {
-            code: ErrorCode::RemoteFailed,
-            detail: format!("The clone failed.\n{}", failure.detail),
-            ..failure
+        ui.waiting("Cloning", cloning).await.map_err(|failure| match failure.code {
+            ErrorCode::Cancelled => failure,
+            _ => Failure {
+                code: ErrorCode::RemoteFailed,
+                detail: format!("The clone failed.\n{}", failure.detail),
+                ..failure
+            },
         })?;
 
         let mut lines = vec![Text::styled(GOOD.bold(), format!("Cloned {url} into {folder}."))];

@@ -57,7 +57,7 @@ pub async fn agree(
                 outline(&Route::Remote(upstream.clone()))
             ));
             return match ui.ask("Push it?", &[("no", false), ("yes", true)]).await? {
-                Some(true) => push_first(ui, repository, branch, upstream),
+                Some(true) => push_first(ui, repository, request, branch, upstream),
                 _ => Err(cancelled()),
             };
         }
@@ -99,7 +99,7 @@ pub async fn agree(
 
     match (answer, pushable) {
         (Some(Answer::Proceed), _) => Ok(route),
-        (Some(Answer::PushFirst), Some(upstream)) => push_first(ui, repository, branch, upstream),
+        (Some(Answer::PushFirst), Some(upstream)) => push_first(ui, repository, request, branch, upstream),
         _ => Err(cancelled()),
     }
 }
@@ -116,12 +116,19 @@ fn nothing_to_merge_into(branch: &str, upstream: &Upstream) -> Failure {
         .hint(format!("Run `{push}` first, or name the branch that it should go into with --branch."))
 }
 
-fn push_first(ui: &Ui, repository: &Repository, branch: &str, upstream: &Upstream) -> Result<Route> {
+fn push_first(
+    ui: &Ui,
+    repository: &Repository,
+    request: &FlowRequest,
+    branch: &str,
+    upstream: &Upstream,
+) -> Result<Route> {
     // No spinner: git may ask for a password on the terminal.
     ui.say(&format!("Pushing {branch} to {upstream}"));
+    let or_local = if request.pull_request { "" } else { ", or add --local" };
     repository.push(branch, upstream).map_err(|failure| {
         unusable(format!("Your push failed, so no job was started. Nothing is lost.\n{}", failure.detail))
-            .hint("Sort out the push and try again, or work without the remote: --local.")
+            .hint(format!("Sort out the push and try again{or_local}."))
     })?;
     Ok(Route::Remote(upstream.clone()))
 }

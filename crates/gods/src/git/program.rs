@@ -1,14 +1,17 @@
 //! Runs the git program.
 
 use std::io::{BufRead, BufReader, ErrorKind};
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 
 use pantheon_protocol::Failure;
+use tokio::signal::unix::SignalKind;
 
 use super::address::without_logins;
 use super::unusable;
 use crate::Result;
+use crate::context::interrupted;
 
 pub struct Git {
     pub folder: PathBuf,
@@ -40,7 +43,7 @@ impl Git {
         for piece in pieces.map_while(std::result::Result::ok) {
             let piece = String::from_utf8_lossy(&piece);
             let (lines, progress) = piece.split_at(piece.rfind('\n').map_or(0, |end| end + 1));
-            words.push_str(lines);
+            words.extend(lines.split_inclusive('\n').filter(|line| !is_chatter(line)));
             show(progress.trim_start_matches("remote: "));
         }
         judge(git.wait().map_err(Failure::internal)?, &words)
@@ -63,9 +66,15 @@ impl Git {
     }
 }
 
+/// What git says of a step that began or went well, which would only bury the cause of a failure.
+fn is_chatter(line: &str) -> bool {
+    line.starts_with("Cloning into ") || line.trim_end().ends_with(", done.")
+}
+
 fn judge(status: ExitStatus, stderr: &str) -> Result<()> {
     match without_logins(stderr.trim()) {
         _ if status.success() => Ok(()),
+        _ if status.signal() == Some(SignalKind::interrupt().as_raw_value()) => Err(interrupted()),
         words if words.is_empty() => Err(unusable(format!("git ended with {status}"))),
         words => Err(unusable(words)),
     }

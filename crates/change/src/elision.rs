@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::prose::{is_in, words};
+use crate::removal::defined_name;
 use crate::scan::{Line, Role};
 use crate::source::Source;
 use crate::syntax::Content;
@@ -25,7 +26,6 @@ const PARTS: &str = "code|file|module|script|component|text|function|functions|m
     imports|cases|tests|lines|content|contents|config|configuration|document|sections|rules|routes|styles|here";
 /// A comment that names a lost definition stands in for it, unless it says one of these.
 const GONE: &str = "removed|deleted|dropped|moved|inlined|replaced|replaces|merged|renamed|formerly|was";
-const DEFINERS: &str = "def|fn|func|function|fun|sub|class|struct|enum|interface|trait";
 /// A longer comment explains something.
 const MOST_WORDS: usize = 16;
 
@@ -41,10 +41,7 @@ pub(crate) fn hides_code(
     }
     let is_added = |line: &Line<'_>| counts.get(line.content()) > source.counts.get(line.content());
     let vocabulary: HashSet<String> = new.iter().flat_map(|line| words(&line.code)).collect();
-    let defined = source
-        .lines
-        .iter()
-        .filter_map(|line| words(&line.code).skip_while(|word| !is_in(DEFINERS, word)).nth(1));
+    let defined = source.lines.iter().filter_map(defined_name);
     let lost_names: HashSet<String> = defined.filter(|name| !vocabulary.contains(name)).collect();
     let names_lost_code = |line: &Line<'_>| {
         line.role == Role::Comment

@@ -12,6 +12,7 @@ mod hunks;
 mod indent;
 mod preview;
 mod prose;
+mod removal;
 mod reply;
 mod scan;
 mod source;
@@ -75,6 +76,8 @@ pub fn fit(selection: Selection<'_>, reply: &str) -> Result<Fitted, Unusable> {
     let mut edits = align::edits(&source.lines, &lines);
     if selection.adds_only {
         edits = adds_only::separate(&source, &lines, &edits);
+    } else {
+        removal::mark(&source.lines, &lines, &mut edits);
     }
     Ok(hunks::assemble(&source, &lines, &edits))
 }

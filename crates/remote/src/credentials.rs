@@ -148,24 +148,36 @@ impl Account {
     pub async fn sign_in(&self) -> Result<(&str, SecretString), Failure> {
         match self.login()? {
             Login::Token { user, token } => Ok((user, token.clone())),
-            Login::App(app) => {
-                Ok(("x-access-token", app.token(&self.client, &self.web, &self.repository).await?))
-            }
+            Login::App(app) => Ok((
+                "x-access-token",
+                self.named(app.token(&self.client, &self.web, &self.repository).await)?,
+            )),
         }
     }
 
     pub async fn forge(&self) -> Result<Forge, Failure> {
         let kind =
             if matches!(self.login()?, Login::App(_)) { Some(Kind::GitHub) } else { self.credential.forge };
-        Forge::locate(self.client.clone(), self.web.clone(), kind).await
+        self.named(Forge::locate(self.client.clone(), self.web.clone(), kind).await)
     }
 
     /// Whom the forge takes the engine for.
     pub async fn identify(&self, forge: &Forge) -> Result<String, Failure> {
-        match self.login()? {
+        self.named(match self.login()? {
             Login::Token { token, .. } => forge.identify(token).await,
             Login::App(app) => app.identify(&self.client, &self.web).await,
-        }
+        })
+    }
+
+    /// A forge's hints cannot know which group of settings its token is from.
+    pub fn named<T>(&self, result: Result<T, Failure>) -> Result<T, Failure> {
+        let prefix = &self.credential.prefix;
+        let exact = |hint: String| {
+            let hint =
+                hint.replace("PANTHEON_GIT_<NAME>_TOKEN (or GITHUB_TOKEN)", &format!("{prefix}_TOKEN"));
+            if prefix == "GITHUB" { hint } else { hint.replace("PANTHEON_GIT_<NAME>", prefix) }
+        };
+        result.map_err(|failure| Failure { hint: failure.hint.map(exact), ..failure })
     }
 
     fn login(&self) -> Result<&Login, Failure> {

@@ -55,13 +55,7 @@ impl Remotes {
             }
             (Address::Network(endpoint), None) if !endpoint.is_ssh() => Ok(without_credential(access)),
             (_, Some(account)) if !pattern.is_one_repository() => match account.forge().await {
-                Ok(forge) => Ok(Check::ok(
-                    "remote",
-                    account
-                        .identify(&forge)
-                        .await
-                        .map_err(|failure| failure.hint(mend(account.setting())))?,
-                )),
+                Ok(forge) => Ok(Check::ok("remote", account.identify(&forge).await?)),
                 // A plain git server has no API to ask, and may work all the same.
                 Err(failure) => Ok(Check::of("remote", CheckState::Warning, failure)),
             },
@@ -96,8 +90,4 @@ fn without_credential(access: &Access) -> Check {
         "The engine has no credential for it, so it can only read what is public.",
     );
     Check::of("remote", CheckState::Warning, failure.hint(access.lines_to_add("TOKEN")))
-}
-
-fn mend(setting: String) -> String {
-    format!("Correct {setting} in .env.")
 }

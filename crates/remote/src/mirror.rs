@@ -198,13 +198,14 @@ impl Mirror {
     /// Fails if it is already plain that no pull request could be opened. It changes nothing.
     pub async fn check_pull_requests(&self) -> Result<(), Failure> {
         let account = self.forge_account()?;
-        account.forge().await?.check(&account.sign_in().await?.1, &account.repository).await
+        account.named(account.forge().await?.check(&account.sign_in().await?.1, &account.repository).await)
     }
 
     /// Opens a pull request, or returns the one that is open for these branches.
     pub async fn open_pull_request(&self, draft: &Draft<'_>) -> Result<PullRequest, Failure> {
         let account = self.forge_account()?;
-        account.forge().await?.open(&account.sign_in().await?.1, &account.repository, draft).await
+        account
+            .named(account.forge().await?.open(&account.sign_in().await?.1, &account.repository, draft).await)
     }
 
     fn forge_account(&self) -> Result<&Account, Failure> {

@@ -4,6 +4,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a helper that panics fails its test")]
 
+mod diagnosis;
 mod edits;
 mod flows;
 mod gods;

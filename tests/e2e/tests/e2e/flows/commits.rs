@@ -134,3 +134,66 @@ async fn a_dry_run_pushes_nothing_and_its_commit_outlives_the_cache() {
         behind.path().join("theirs.txt").exists() && behind.path().join("services/api/README.md").exists()
     );
 }
+
+#[tokio::test]
+async fn the_commit_holds_what_git_add_would_and_nothing_else_changes() {
+    let engine = Engine::start().await;
+    let remote = engine.remote("app");
+    let clone = remote.clone_as("mine");
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let submodule =
+        format!("[submodule \"lib\"]\npath = lib\nurl = http://{}/lib.git\n", server.local_addr().unwrap());
+    clone.write(".gitmodules", submodule);
+    clone.write(".gitattributes", "*.bat text eol=crlf\n*.txt text=auto\n*.psd filter=lfs -text\n");
+    clone.write(".gitignore", "dist/\n");
+    clone.write("logo.png", b"\x89PNG\r\n\0\xFF");
+    clone.write("art.psd", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n");
+    clone.write("old.bat", "echo old\r\n");
+    let head = clone.commit_file("gone.md", "gone\n");
+    clone.git(&["update-index", "--add", "--cacheinfo", &format!("160000,{head},lib")]);
+    clone.git(&["commit", "--message", "Add a submodule"]);
+    clone.git(&["push"]);
+    let files = [
+        ("new.bat", "echo new\r\n"),
+        ("notes.txt", "a\r\nb\r\n"),
+        ("raw.csv", "a\r\n"),
+        ("dist/out.js", "x"),
+    ];
+    let writes = files
+        .iter()
+        .fold(Step::write("gone.md", "pantheon:delete"), |step, (path, text)| step.and_write(path, text));
+    engine.model.script([Step::tool("Read", json!({ "file_path": "gone.md" })), writes, Step::text("Done.")]);
+
+    run(&engine, &remote, json!({})).await.ok();
+
+    files.iter().for_each(|(path, text)| clone.write(path, text));
+    std::fs::remove_file(clone.path().join("gone.md")).unwrap();
+    std::fs::create_dir(clone.path().join("lib")).unwrap();
+    clone.commit("The same by hand");
+    assert_eq!(remote.git(&["ls-tree", "-r", "main"]), clone.git(&["ls-tree", "-r", "HEAD"]));
+
+    engine.model.script([Step::write("lib/patch.c", "x"), Step::text("Done.")]);
+    assert_mentions(&run(&engine, &remote, json!({})).await.problem("change_refused"), "lib is a submodule");
+    server.set_nonblocking(true).unwrap();
+    assert!(server.accept().is_err(), "the submodule's server was contacted");
+}
+
+#[tokio::test]
+async fn a_hybrid_adapts_the_template_in_one_commit() {
+    let engine = Engine::start().await;
+    let remote = engine.remote("app");
+    let readme = "services/api/README.md";
+    let read = Step::tool("Read", json!({ "file_path": readme }));
+    engine.model.script([read, Step::write(readme, "Ours.\n"), Step::text("Follows the house style.")]);
+
+    let job = run(&engine, &remote, json!({ "strategy": "hybrid", "lang": "python" })).await.ok();
+
+    assert!(engine.model.request(0).await.heard("services/api/Dockerfile"));
+    assert!(engine.model.request(1).await.heard("python3 -m unittest"));
+    assert_eq!(remote.git(&["show", &format!("main:{readme}")]), "Ours.");
+    remote.git(&["show", "main:services/api/Dockerfile"]);
+    assert_eq!(
+        (text(&job["strategy"]), text(&job["summary"]), commit_count(&remote)),
+        ("hybrid", "Follows the house style.", 2)
+    );
+}

@@ -1,7 +1,10 @@
 //! `POST /execute/git-flow`, through the real claude and git.
 
 mod commits;
+mod folders;
+mod identity;
 mod jobs;
+mod kept;
 mod pushes;
 mod refusals;
 mod snapshots;
@@ -50,7 +53,7 @@ async fn submit_and_hold(engine: &Engine, remote: &Repo, fields: Value) -> Strin
     id
 }
 
-fn hook(remote: &Repo, name: &str, script: &str) {
+pub fn hook(remote: &Repo, name: &str, script: &str) {
     let path = format!("hooks/{name}");
     remote.write(&path, format!("#!/bin/sh\n{script}\n"));
     std::fs::set_permissions(remote.path().join(path), std::fs::Permissions::from_mode(0o755)).unwrap();

@@ -1,9 +1,15 @@
 //! Remotes on a network: a real sshd, and git's own HTTP backend behind TLS.
 
+mod git_server;
+pub mod gitea;
+mod github_app;
 mod https;
+mod proxy;
+mod relay;
 mod ssh;
+mod tls;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::flows::request;
 use crate::harness::{Engine, Reply};
@@ -13,6 +19,12 @@ async fn scaffold(engine: &Engine, url: &str, name: &str) -> Reply {
         .api
         .post("/execute/git-flow", &request(url, json!({ "args": [name], "strategy": "template" })))
         .await
+}
+
+/// The checks of that name, after the engine has tried what they are about.
+async fn diagnosis(engine: &Engine, name: &str) -> Vec<Value> {
+    let status = engine.api.get("/diagnosis").await.ok();
+    status["checks"].as_array().unwrap().iter().filter(|check| check["name"] == name).cloned().collect()
 }
 
 async fn restart_with(engine: &mut Engine, variables: &[(&str, &str)]) {

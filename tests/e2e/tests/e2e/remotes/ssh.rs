@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 
-use super::{assert_not_recorded, restart_with, scaffold};
-use crate::flows::assert_mentions;
+use super::{assert_not_recorded, diagnosis, restart_with, scaffold};
+use crate::flows::{assert_mentions, text};
 use crate::harness::{Engine, Output, Repo, command};
 
 /// Runs `sshd` once per connection, as inetd would, so that nothing outlives the test.
@@ -70,7 +70,7 @@ fn serve(connection: std::net::TcpStream, home: &Path) {
 }
 
 async fn engine_for(server: &Server) -> Engine {
-    let builder = Engine::builder().env("PANTHEON_REPOS", "127.0.0.1/*");
+    let builder = Engine::builder().env("PANTHEON_REPOS", format!("127.0.0.1:{}/*", server.port));
     builder
         .env("GITHUB_SSH_KEY", server.read("client"))
         .env("PANTHEON_KNOWN_HOSTS", server.known_as("host"))
@@ -105,11 +105,11 @@ async fn nothing_is_pushed_over_ssh_unless_both_ends_are_who_they_should_be() {
     let (client, host) = (server.read("client"), server.known_as("host"));
 
     for (key, known_hosts, words) in [
-        (&*client, "", "does not know the SSH host key"),
+        (&*client, "", "does not know the SSH host"),
         (&client, &server.known_as("stranger"), "is not the one that the engine knows"),
         (&server.read("stranger"), &host, "did not accept the engine's SSH key"),
-        (&server.read("locked"), &host, "no passphrase"),
-        ("", &host, "has no SSH key"),
+        (&server.read("locked"), &host, "GITHUB_SSH_KEY has a passphrase"),
+        ("", &host, "PANTHEON_GIT_WORK_SSH_KEY="),
     ] {
         restart_with(&mut engine, &[("GITHUB_SSH_KEY", key), ("PANTHEON_KNOWN_HOSTS", known_hosts)]).await;
         assert_mentions(
@@ -118,4 +118,49 @@ async fn nothing_is_pushed_over_ssh_unless_both_ends_are_who_they_should_be() {
         );
     }
     assert_eq!(remote.git(&["rev-list", "--count", "--all"]), "1");
+    assert_not_recorded(&engine, server.read("locked").lines().nth(2).unwrap());
+}
+
+// The server must go on accepting while the test waits for a command.
+#[tokio::test(flavor = "multi_thread")]
+async fn one_command_trusts_a_new_host_over_ssh() {
+    let server = Server::start().await;
+    let mut engine = engine_for(&server).await;
+    restart_with(&mut engine, &[("PANTHEON_KNOWN_HOSTS", "")]).await;
+    let (url, host) = (server.url(&engine.remote("app")), format!("127.0.0.1:{}", server.port));
+    let listing =
+        Output::of(command("ssh-keygen", server.folder.path()).args(["-lf", "host.pub"])).success().stdout;
+    let fingerprint = listing.split(' ').nth(1).unwrap();
+
+    assert_mentions(&diagnosis(&engine, "remote").await[0]["hint"], fingerprint);
+    assert!(engine.run(&["host", "trust", &host]).exits(1).stderr.contains(fingerprint));
+    engine.run(&["host", "trust", &host, "--fingerprint", "SHA256:another"]).exits(1);
+    let problem = scaffold(&engine, &url, "api").await.problem("remote_failed");
+    assert_mentions(&problem["detail"], fingerprint);
+
+    let remedy: Vec<_> = text(&problem["hint"]).split('`').nth(1).unwrap().split(' ').skip(1).collect();
+    engine.run(&remedy).success();
+    scaffold(&engine, &url, "api").await.ok();
+}
+
+#[tokio::test]
+async fn each_repository_is_reached_over_ssh_with_its_own_key() {
+    let server = Server::start().await;
+    let mut engine = engine_for(&server).await;
+    let (team, other) = (engine.remote("team"), engine.remote("other"));
+    let pattern = format!("127.0.0.1{}", team.path().display());
+    let (stranger, client) = (server.read("stranger"), server.read("client"));
+    let keys = [
+        ("GITHUB_SSH_KEY", &*stranger),
+        ("PANTHEON_GIT_TEAM_REPOS", &pattern),
+        ("PANTHEON_GIT_TEAM_SSH_KEY", &client),
+    ];
+    restart_with(&mut engine, &keys).await;
+
+    scaffold(&engine, &server.url(&team), "api").await.ok();
+    assert_mentions(
+        &scaffold(&engine, &server.url(&other), "api").await.problem("remote_failed"),
+        "GITHUB_SSH_KEY",
+    );
+    assert_mentions(&diagnosis(&engine, "remote").await[0], "did not accept the engine's SSH key");
 }

@@ -234,11 +234,11 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Tries the token's right to open pull requests with an empty request, which cannot open one. Forges
-    /// judge the token first, so being told that the request is invalid means that the token passed.
-    pub async fn rehearse(&self, path: &[&str]) -> Result<(), Failure> {
-        let answer = self.post(path, &serde_json::json!({})).await?;
-        if matches!(answer.status, 400 | 422) { Ok(()) } else { Err(self.refusal(&answer)) }
+    /// Tries the token's right to open pull requests with a request that cannot open one. Forges judge the
+    /// token first, so being told that the request is invalid means that the token passed.
+    pub async fn rehearse(&self, path: &[&str], invalid: &Value) -> Result<(), Failure> {
+        let answer = self.post(path, invalid).await?;
+        if matches!(answer.status, 400 | 409 | 422) { Ok(()) } else { Err(self.refusal(&answer)) }
     }
 }
 

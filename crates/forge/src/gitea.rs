@@ -30,7 +30,7 @@ pub async fn check(session: &Session<'_>, repository: &str) -> Result<(), Failur
         let detail = format!("{repository} is empty, so a pull request has no branch to go to.");
         return Err(session.failure(detail).hint("Push a first commit, or run the flow without --pr."));
     }
-    session.rehearse(&["repos", owner, name, "pulls"]).await
+    session.rehearse(&["repos", owner, name, "pulls"], &json!({})).await
 }
 
 pub async fn open(

@@ -26,7 +26,7 @@ pub async fn check(session: &Session<'_>, repository: &str) -> Result<(), Failur
             return Err(session.failure(detail).hint(Kind::GitHub.token_needs()));
         }
     }
-    session.rehearse(&["repos", owner, name, "pulls"]).await
+    session.rehearse(&["repos", owner, name, "pulls"], &json!({})).await
 }
 
 pub async fn open(

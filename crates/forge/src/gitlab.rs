@@ -6,25 +6,22 @@ use serde_json::json;
 use crate::Draft;
 use crate::api::{Session, Standing};
 
-const DEVELOPER: u64 = 30;
-
 pub async fn check(session: &Session<'_>, repository: &str) -> Result<(), Failure> {
     let answer = session.get(&["projects", repository], &[]).await?;
     let found = &answer.body;
     if answer.status != 200 || !found.is_object() {
         return Err(session.refusal(&answer));
     }
-    let roles =
-        ["project_access", "group_access"].map(|way| found["permissions"][way]["access_level"].as_u64());
     let standing = Standing {
         archived: found["archived"] == true,
         requests_off: found["merge_requests_access_level"] == "disabled",
-        // An administrator has no role, and needs none.
-        read_only: roles.into_iter().flatten().max().is_some_and(|role| role < DEVELOPER)
-            || found["can_create_merge_request_in"] == false,
+        // `permissions` omits administrators and roles from shared groups, so the rehearsal judges the role.
+        read_only: false,
     };
     session.require(repository, &standing)?;
-    session.rehearse(&["projects", repository, "merge_requests"]).await
+    // GitLab looks at the role only once the required fields are there.
+    let invalid = json!({"source_branch": "main", "target_branch": "main", "title": ""});
+    session.rehearse(&["projects", repository, "merge_requests"], &invalid).await
 }
 
 pub async fn open(

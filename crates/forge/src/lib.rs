@@ -8,6 +8,8 @@ mod gitea;
 mod github;
 mod gitlab;
 mod kind;
+#[cfg(test)]
+mod tests;
 
 use pantheon_protocol::{ErrorCode, Failure, PullRequest};
 use secrecy::SecretString;
@@ -33,10 +35,6 @@ impl Forge {
             None => kind::detect(&client, &web).await?,
         };
         Ok(Self { api: Api::new(client, &web, kind, ErrorCode::PullRequestFailed)? })
-    }
-
-    pub fn kind(&self) -> Kind {
-        self.api.kind
     }
 
     /// Whether the token is accepted; returns a few words such as "GitLab, as bot".

@@ -7,6 +7,7 @@ use super::relay::Relay;
 use super::running::Running;
 use super::{Desk, assert_says, scaffold};
 use crate::harness::{Engine, Output, command, program};
+use crate::remotes::gitea::Gitea;
 
 impl Desk {
     /// Its clone is from `gods clone`, and cannot reach the remote by itself.
@@ -17,6 +18,12 @@ impl Desk {
         let clone = engine.local_repo("app");
         clone.git(&["config", "protocol.file.allow", "never"]);
         Self { engine, remote, clone }
+    }
+
+    /// Its clone is of a remote named `app` on a server. Its own `remote` is not used.
+    pub(super) fn cloned(engine: Engine, url: &str) -> Self {
+        engine.gods(&engine.root().join("clones"), &["clone", url]).success();
+        Self { remote: engine.empty_remote("unused", "main"), clone: engine.local_repo("app"), engine }
     }
 
     /// git, in the environment that `gods` gets.
@@ -83,6 +90,22 @@ async fn a_clone_takes_a_folder_a_branch_and_a_depth_or_starts_an_empty_remote()
     let first = unborn.commit_file("first.txt", "first\n");
     Output::of(desk.git_command(&["push"]).current_dir(unborn.path())).success();
     assert_eq!(empty.git(&["rev-parse", "trunk"]), first);
+}
+
+#[tokio::test]
+async fn an_ssh_address_is_cloned_and_pushed_to_without_a_key_with_gitea() {
+    let gitea = Gitea::start().await;
+    let engine = Engine::builder()
+        .env("PANTHEON_REPOS", format!("127.0.0.1:{}/bot/*", gitea.ssh_port))
+        .env("PANTHEON_KNOWN_HOSTS", gitea.known_host())
+        .env("GITHUB_SSH_KEY", gitea.ssh_key().await);
+    let desk =
+        Desk::cloned(engine.start().await, &format!("ssh://git@127.0.0.1:{}/bot/app.git", gitea.ssh_port));
+
+    let mine = desk.clone.commit_file("mine.txt", "mine\n");
+    desk.git(&["push"]).success();
+
+    assert_eq!(gitea.get("repos/bot/app/branches/main").await["commit"]["id"], mine);
 }
 
 #[tokio::test]

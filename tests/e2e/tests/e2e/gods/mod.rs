@@ -3,7 +3,6 @@
 mod arrival;
 mod commands;
 mod connected;
-mod gitea;
 mod identity;
 mod jobs;
 mod kept;

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::gitea::Gitea;
 use super::running::Running;
 use super::{Desk, assert_says, scaffold};
 use crate::harness::Engine;
+use crate::remotes::gitea::Gitea;
 
 /// A desk whose clone is a private repository of Gitea's, to which only the engine has a token.
 async fn on_gitea() -> (Desk, Gitea) {
@@ -15,18 +15,15 @@ async fn on_gitea() -> (Desk, Gitea) {
         .env("PANTHEON_REPOS", &repositories)
         .env("PANTHEON_GIT_TEAM_REPOS", &repositories)
         .env("PANTHEON_GIT_TEAM_TOKEN", &gitea.token);
-    let engine = engine.start().await;
-    engine.gods(&engine.root().join("clones"), &["clone", &format!("{}/bot/app.git", gitea.url)]).success();
-    let (remote, clone) = (engine.empty_remote("unused", "main"), engine.local_repo("app"));
-    (Desk { engine, remote, clone }, gitea)
+    (Desk::cloned(engine.start().await, &format!("{}/bot/app.git", gitea.url)), gitea)
 }
 
 async fn pull_request(gitea: &Gitea, number: u32) -> Value {
-    gitea.call("GET", &format!("repos/bot/app/pulls/{number}"), Value::Null).await.ok()
+    gitea.get(&format!("repos/bot/app/pulls/{number}")).await
 }
 
 #[tokio::test]
-async fn a_pull_request_is_opened_from_a_new_branch_and_the_current_one_stays() {
+async fn a_pull_request_is_opened_from_a_new_branch_and_the_current_one_stays_with_gitea() {
     let (desk, gitea) = on_gitea().await;
     let before = desk.head();
 
@@ -56,7 +53,7 @@ async fn a_pull_request_is_opened_from_a_new_branch_and_the_current_one_stays() 
 }
 
 #[tokio::test]
-async fn a_pushed_commit_whose_pull_request_failed_is_reported_as_that() {
+async fn a_pushed_commit_whose_pull_request_failed_is_reported_as_that_with_gitea() {
     let (desk, gitea) = on_gitea().await;
     desk.hold_the_agent();
     let args = ["scaffold:service", "api", "--yes", "--pr", "--new-branch", "api"];
@@ -69,7 +66,7 @@ async fn a_pushed_commit_whose_pull_request_failed_is_reported_as_that() {
 
     assert_says(&output.stderr, &["error: ", "has no pull request"]);
     assert_says(&output.stdout, &["Pushed to api.", "No pull request was opened", "git switch api"]);
-    let pushed = gitea.call("GET", "repos/bot/app/branches/api", Value::Null).await.ok();
+    let pushed = gitea.get("repos/bot/app/branches/api").await;
     assert_eq!(desk.clone.git(&["rev-parse", "api"]), pushed["commit"]["id"]);
 }
 

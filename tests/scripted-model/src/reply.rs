@@ -71,11 +71,12 @@ pub(crate) fn beats(step: &Step, message: &Value) -> Vec<Beat> {
     beats
 }
 
-/// The text's deltas, with the hold and the cut in their places.
+/// The text's deltas, with the hold and the faults in their places.
 fn text_beats(step: &Step) -> Vec<Beat> {
     let text: Vec<char> = step.text.iter().flat_map(|text| text.chars()).collect();
     let size = DELTA_CHARACTERS.max(text.len() / MOST_DELTAS);
-    let faults = [(step.hold_after, Beat::Hold), (step.cut_after, Beat::Cut)].into_iter();
+    let overloaded = (step.overloaded_after, Beat::Event(error(529, "Overloaded")));
+    let faults = [(step.hold_after, Beat::Hold), (step.cut_after, Beat::Cut), overloaded].into_iter();
     let mut stops: Vec<_> = faults.filter_map(|(at, beat)| Some((at?.min(text.len()), Some(beat)))).collect();
     stops.sort_by_key(|(at, _)| *at);
     let (mut beats, mut sent) = (Vec::new(), 0);

@@ -15,6 +15,7 @@ pub struct Step {
     pub(crate) message: Option<String>,
     pub(crate) hold_after: Option<usize>,
     pub(crate) cut_after: Option<usize>,
+    pub(crate) overloaded_after: Option<usize>,
     when_heard: Option<String>,
     then: Option<Box<Step>>,
 }
@@ -67,6 +68,11 @@ impl Step {
     /// Streams this many characters of text, then drops the connection.
     pub fn cut_after(self, characters: usize) -> Self {
         Self { cut_after: Some(characters), ..self }
+    }
+
+    /// Streams this many characters of text, then an `error` event. A reply that is not streamed succeeds.
+    pub fn overloaded_after(self, characters: usize) -> Self {
+        Self { overloaded_after: Some(characters), ..self }
     }
 
     /// Answers with `then` instead, if the request holds `text`.

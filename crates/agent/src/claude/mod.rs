@@ -23,6 +23,7 @@ use self::slot::{Launcher, Profile, Slot};
 use crate::{Agent, Finish, Stop};
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
+const ANSWER_TRIES: usize = 2;
 const ACTIVITY_CHARS: usize = 200;
 
 pub struct ClaudeSettings {
@@ -81,17 +82,23 @@ impl Claude {
         task: Task<'_>,
         mut on_stream: impl FnMut(Streamed<'_>) + Send,
     ) -> Result<String, Failure> {
-        let (mut slot, _turn) = self.answering.take().await?;
-        slot.assign(task).await?;
-        let mut reply = Reply::default();
+        let mut tries_left = ANSWER_TRIES;
         loop {
-            match slot.next_event().await? {
-                Event::Result(outcome) => {
-                    slot.judge(&outcome)?;
-                    return reply.finish();
+            let (mut slot, _turn) = self.answering.take().await?;
+            slot.assign(task).await?;
+            let mut reply = Reply::default();
+            let outcome = loop {
+                match slot.next_event().await? {
+                    Event::Result(outcome) => break outcome,
+                    event => reply.follow(event, &mut on_stream)?,
                 }
-                event => reply.follow(event, &mut on_stream)?,
+            };
+            tries_left -= 1;
+            if tries_left == 0 || !slot.failed_in_mid_reply(&outcome) {
+                slot.judge(&outcome)?;
+                return reply.finish();
             }
+            on_stream(Streamed::Restart);
         }
     }
 

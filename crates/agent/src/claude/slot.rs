@@ -34,8 +34,6 @@ const IGNORING_THE_REPOSITORY: &[&str] =
 const VARIABLES: &[(&str, &str)] = &[
     ("ANTHROPIC_BASE_URL", "http://localhost"),
     ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-    // Only a streamed reply shows whether it is whole.
-    ("CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK", "1"),
     ("CLAUDE_CODE_MAX_OUTPUT_TOKENS", "64000"),
     // By default a wrong key is retried for three minutes.
     ("CLAUDE_CODE_MAX_RETRIES", "2"),
@@ -53,6 +51,14 @@ pub(super) enum Profile {
 }
 
 impl Profile {
+    fn variables(self) -> &'static [(&'static str, &'static str)] {
+        match self {
+            // Only a streamed reply shows whether it is whole.
+            Self::NoTools => &[("CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK", "1")],
+            Self::FileTools => &[],
+        }
+    }
+
     fn arguments(self) -> &'static [&'static str] {
         match self {
             Self::NoTools => &["--bare", "--tools", "", "--max-turns", "1"],
@@ -84,6 +90,7 @@ impl Launcher {
         command
             .args([STREAMING, IGNORING_THE_REPOSITORY, profile.arguments()].concat())
             .arg(format!("--model={}", self.gateway.provider().model))
+            .envs(profile.variables().iter().copied())
             .env("ANTHROPIC_UNIX_SOCKET", self.gateway.socket())
             .env("ANTHROPIC_API_KEY", pass.token())
             .stdin(Stdio::piped());
@@ -153,6 +160,13 @@ impl Slot {
                 format!("claude printed a line that the engine cannot read ({:?}).", error.classify());
             Failure::new(ErrorCode::AgentFailed, detail).hint(PROGRAM_HINT)
         })
+    }
+
+    /// Whether the provider began a reply and then reported an error within it, which claude does not retry.
+    pub fn failed_in_mid_reply(&self, outcome: &Outcome) -> bool {
+        outcome.is_error
+            && outcome.terminal_reason.as_deref() == Some("api_error")
+            && self.pass.last_failure().is_none()
     }
 
     /// Turns a failed turn into its cause.

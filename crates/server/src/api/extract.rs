@@ -1,32 +1,44 @@
 //! axum's extractors, with problem documents in place of their plain-text refusals.
 
-use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::HeaderMap;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
+use futures_util::TryStreamExt;
 use pantheon_protocol::{ErrorCode, Failure, limits};
 use serde::de::DeserializeOwned;
 
 use super::problem::ApiError;
 
 const QUOTED_CHARS: usize = 300;
+/// Many clients read no answer until they have sent everything, so this much past a limit is read and dropped.
+const DISCARDED_BYTES: usize = 256 << 20;
 
 /// A request's body, of at most `LIMIT` bytes.
-pub struct Body<const LIMIT: usize>(pub Bytes);
+pub struct Body<const LIMIT: usize>(pub Vec<u8>);
 
 impl<S: Sync, const LIMIT: usize> FromRequest<S> for Body<LIMIT> {
     type Rejection = ApiError;
 
-    async fn from_request(mut request: Request, _: &S) -> Result<Self, ApiError> {
-        axum::extract::DefaultBodyLimit::max(LIMIT).apply(&mut request);
-        match Bytes::from_request(request, &()).await {
-            Ok(bytes) => Ok(Self(bytes)),
-            Err(rejection) if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => {
-                let detail = format!("The request is larger than the limit of {} MiB.", LIMIT >> 20);
-                Err(Failure::new(ErrorCode::TooLarge, detail).hint("Send less.").into())
+    async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
+        let (mut chunks, mut body, mut length) = (request.into_body().into_data_stream(), Vec::new(), 0);
+        while length <= LIMIT + DISCARDED_BYTES {
+            let Some(chunk) = chunks
+                .try_next()
+                .await
+                .map_err(|error| invalid(&format!("The request broke off: {error}")))?
+            else {
+                break;
+            };
+            length += chunk.len();
+            if length <= LIMIT {
+                body.extend_from_slice(&chunk);
             }
-            Err(rejection) => Err(invalid(&rejection.body_text())),
         }
+        if length > LIMIT {
+            let detail = format!("The request is larger than the limit of {} MiB.", LIMIT >> 20);
+            return Err(Failure::new(ErrorCode::TooLarge, detail).hint("Send less.").into());
+        }
+        Ok(Self(body))
     }
 }
 

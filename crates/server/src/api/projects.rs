@@ -55,6 +55,6 @@ pub async fn upload_pack(
     Query(Completes { tree, parent }): Query<Completes>,
     Body(pack): Body<{ limits::PACK_BYTES }>,
 ) -> ApiResult<StatusCode> {
-    engine.upload(&user, &SnapshotRef { project_id, tree, parent }, pack.into()).await?;
+    engine.upload(&user, &SnapshotRef { project_id, tree, parent }, pack).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -29,6 +29,23 @@ async fn are_refused_by_name_before_the_model_is_asked() {
 }
 
 #[tokio::test]
+async fn a_client_that_sends_far_too_much_before_it_listens_still_hears_why() {
+    let engine = Engine::start().await;
+    let (body, mut answer) = (vec![b' '; 40 << 20], String::new());
+    let head = format!(
+        "POST {ROUTE} HTTP/1.1\r\nHost: engine\r\nAuthorization: Bearer {}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+        engine.api.token,
+        body.len()
+    );
+    let mut connection = std::net::TcpStream::connect(engine.api.url.trim_start_matches("http://")).unwrap();
+
+    std::io::Write::write_all(&mut connection, &[head.as_bytes(), &body].concat()).unwrap();
+    std::io::Read::read_to_string(&mut connection, &mut answer).unwrap();
+
+    assert!(answer.starts_with("HTTP/1.1 413") && answer.contains("16 MiB"), "{answer}");
+}
+
+#[tokio::test]
 async fn every_route_but_health_needs_a_token() {
     let engine = Engine::start().await;
     let foreign = Engine::start().await.api.token.clone();

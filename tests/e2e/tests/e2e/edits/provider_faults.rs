@@ -32,3 +32,20 @@ async fn silence_ends_at_the_deadline_with_no_process_left() {
     all_end(&agents).await;
     assert!(engine.processes().is_empty());
 }
+
+#[tokio::test]
+async fn an_error_in_mid_reply_is_tried_once_more() {
+    let engine = Engine::start().await;
+    let failing = || Step::text("def wrong():\n    pass\n").overloaded_after(15);
+    engine.model.script([failing()]);
+    assert_says(&edit(&engine).await.problem("model_failed"), "Overloaded");
+    assert_eq!(engine.model.requests().len(), 2);
+
+    engine.model.script([failing().hold_after(15)]);
+    let mut events = stream(&engine, &request("a.py", OLD)).await;
+    events.until("delta").await;
+    engine.model.says(fenced(NEW));
+    engine.model.release();
+    events.until("reset").await;
+    assert_eq!(events.until("result").await.data["newCode"], NEW);
+}

@@ -197,3 +197,12 @@ async fn a_hybrid_adapts_the_template_in_one_commit() {
         ("hybrid", "Follows the house style.", 2)
     );
 }
+
+#[tokio::test]
+async fn an_error_in_mid_reply_does_not_end_the_job() {
+    let engine = Engine::start().await;
+    let remote = engine.remote("app");
+    engine.model.script([Step::write(FILE, "x"), Step::text("Added the service.").overloaded_after(5)]);
+
+    assert_eq!(run(&engine, &remote, json!({})).await.ok()["summary"], "Added the service.");
+}

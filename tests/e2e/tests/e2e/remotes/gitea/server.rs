@@ -34,6 +34,7 @@ impl Gitea {
         if geteuid().is_root() {
             std::os::unix::fs::chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
         }
+        install(path);
         // Gitea would spend seconds on an RSA key of its own.
         Output::of(unprivileged("ssh-keygen", path).args(["-q", "-t", "ed25519", "-N", "", "-f", "host"]))
             .success();
@@ -131,12 +132,20 @@ fn new_token(home: &Path, scope: &str) -> String {
     Output::of(&mut program(home, &line)).success().stdout.trim().to_owned()
 }
 
-fn program(home: &Path, line: &str) -> Command {
+/// The checkout may lie in a folder that the unprivileged user cannot enter.
+fn install(home: &Path) {
     let prefix = std::env::var_os("PANTHEON_TEST_GITEA")
         .map_or_else(|| repository().join(".tools/gitea"), PathBuf::from);
-    let path = prefix.join("bin/gitea");
-    assert!(path.is_file(), "{} is missing: `cargo xtask test` installs it", path.display());
-    let mut gitea = unprivileged(path, home);
+    let (installed, own) = (prefix.join("bin/gitea"), home.join("gitea"));
+    assert!(installed.is_file(), "{} is missing: `cargo xtask test` installs it", installed.display());
+    // `cp`, because a file that this process had open for writing could be busy in another test's child.
+    if fs::hard_link(&installed, &own).is_err() {
+        Output::of(command("cp", home).args([installed, own])).success();
+    }
+}
+
+fn program(home: &Path, line: &str) -> Command {
+    let mut gitea = unprivileged(home.join("gitea"), home);
     // Gitea compares USER with its RUN_USER.
     gitea
         .env("USER", "git")

@@ -21,6 +21,19 @@ test("typing in the lines is a conflict, though their twin still matches", () =>
   assert.deepEqual(relocate(F + G, typed, BODY_OF_G), { intact: false, span: { start: 4, end: 6 } });
 });
 
+test("typing in the lines is a conflict, though a new function below has their old text", () => {
+  const typed = "def g():\n    return 5\n\ndef h():\n    return 1\n";
+  assert.deepEqual(relocate(G, typed, { start: 1, end: 2 }), { intact: false, span: { start: 1, end: 5 } });
+});
+
+test("a new line above them, or a new name for their function, is no conflict", () => {
+  assert.deepEqual(
+    relocate(G, G.replace("\n", "\n    if x:\n        y()\n"), { start: 1, end: 2 }),
+    at(3, 4),
+  );
+  assert.deepEqual(relocate(G, G.replace("g()", "h()"), { start: 1, end: 2 }), at(1, 2));
+});
+
 test("a line added among them is a conflict", () => {
   assert.equal(relocate(G, "def g():\n    pass\n    return 1\n", { start: 0, end: 2 }).intact, false);
 });
@@ -54,7 +67,10 @@ test("in a file changed past comparing, only a unique match is trusted", () => {
   assert.equal(relocate(F + G, flood + F + G, BODY_OF_G).intact, false);
 });
 
-test("the empty place at the file's end holds only while the file is unchanged", () => {
+test("the empty place at the file's end goes with the last line, until something is typed there", () => {
   assert.deepEqual(relocate("a\n", "a\n", { start: 1, end: 2 }), at(1, 2));
+  assert.deepEqual(relocate("a\n", "#\na\n", { start: 1, end: 2 }), at(2, 3));
+  assert.equal(relocate("a\n", "a\nb", { start: 1, end: 2 }).intact, false);
+  assert.equal(relocate("a\n", "#\na", { start: 1, end: 2 }).intact, false);
   assert.equal(relocate("a\n", "b\n", { start: 1, end: 2 }).intact, false);
 });

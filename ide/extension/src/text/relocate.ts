@@ -14,6 +14,13 @@ const MAX_CHANGED_LINES = 3000;
 export function relocate(then: string, now: string, span: LineSpan): Relocation {
   if (then === now) return { intact: true, span };
   const [before, after] = [comparable(then), comparable(now)];
+  if (span.start > 0 && span.start === before.length) {
+    // The place after the last line has no text to be known by, so it goes with that line.
+    const last = relocate(then, now, { start: span.start - 1, end: span.start });
+    if (last.intact && last.span.end === after.length) {
+      return { intact: true, span: { start: after.length, end: after.length + 1 } };
+    }
+  }
   const wanted = before.slice(span.start, span.end);
   const standsAt = (lines: string[], start: number): boolean =>
     wanted.every((line, offset) => lines[start + offset] === line);
@@ -36,6 +43,11 @@ export function relocate(then: string, now: string, span: LineSpan): Relocation 
     const [only, ...others] = places(after);
     if (others.length === 0 && places(before).length === 1) start = only;
   }
+  if (start !== undefined) {
+    // Under another header, while their own still stands, equal lines are a new twin of lines that changed.
+    const [own, found] = [headerOf(before, span.start), headerOf(after, start)];
+    if (kept.has(own) && before[own] !== after[found]) start = undefined;
+  }
   if (start === undefined) return { intact: false, span: remains(kept, span, after.length) };
 
   const end = start + wanted.length;
@@ -45,6 +57,13 @@ export function relocate(then: string, now: string, span: LineSpan): Relocation 
 
 function comparable(text: string): string[] {
   return splitLines(text).map(withoutEnding);
+}
+
+/** The nearest line above that is indented less than the code from `start` on, or -1. */
+function headerOf(lines: string[], start: number): number {
+  const depths = lines.map((line) => line.search(/\S/));
+  const depth = depths.slice(start).find((found) => found >= 0) ?? 0;
+  return depths.slice(0, start).findLastIndex((found) => found >= 0 && found < depth);
 }
 
 function endsLine(text: string, lineCount: number): boolean {

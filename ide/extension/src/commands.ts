@@ -34,6 +34,7 @@ const COMMANDS: Record<string, Command> = {
   nextHunk: onReview((ctx, review) => goToHunk(ctx, review, 1)),
   previousHunk: onReview((ctx, review) => goToHunk(ctx, review, -1)),
   reopen,
+  swallowKey: (ctx) => ctx.reviews.keyGuard.prolong(),
 
   menu: showMenu,
   showLog: (ctx) => ctx.log.show(),

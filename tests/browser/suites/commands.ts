@@ -91,6 +91,23 @@ export function commands(): void {
     },
   );
 
+  scenario(
+    "several cursors count as one selection if their lines touch, and are refused if not",
+    async ({ ide, model, open }) => {
+      const file = await open("cursors.py", "a = 1\nb = 1\nc = 2\nd = 1\n");
+      await model.script({ text: fenced("a = 3\nb = 3\n") });
+      await ide.press("End", "Shift+ArrowLeft", "Control+d", "Control+d");
+      await ide.command("Pantheon: Refactor");
+      await ide.notification("these selections are apart").waitFor();
+      assert.deepEqual(await model.requests(), []);
+
+      await ide.press("Control+Home", "End", "Shift+ArrowLeft", "Control+d");
+      await ide.command("Pantheon: Refactor");
+      await ide.diff.accept();
+      await file.expect("a = 3\nb = 3\nc = 2\nd = 1\n");
+    },
+  );
+
   scenario("the picker has an admin's own command", async ({ ide, model, open, screenshot }) => {
     const file = await open("picker.py", 'print("paid")\n');
     await model.script({ text: fenced('log.info("paid")\n') });

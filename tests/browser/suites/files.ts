@@ -134,6 +134,35 @@ export function files(): void {
     assert.ok(!fs.existsSync(file.path));
   });
 
+  scenario(
+    "an untitled file takes an edit, and is not brought back once it is closed",
+    async ({ ide, model }) => {
+      const untitled = ide.page.locator('.editor-instance > .monaco-editor.focused[data-uri^="untitled"]');
+      const ask = async (code: string): Promise<void> => {
+        await model.script({ text: fenced(code) });
+        await untitled.waitFor();
+        await ide.press("Control+i");
+        await ide.answer("Edit Selection", "print a number");
+        await ide.diff.button("Accept").waitFor();
+      };
+      await ide.command("File: New Untitled Text File");
+      await ask("print(1)\n");
+      await ide.diff.accept();
+      await untitled.locator(".view-line", { hasText: "print(1)" }).waitFor();
+
+      await ask("print(2)\n");
+      await ide.page.locator(".tabs-container .tab.dirty").click();
+      await ide.command("View: Revert and Close Editor");
+      await ide.diff.button("Accept").click();
+      await ide
+        .notification("Untitled-1 was closed")
+        .getByRole("button", { name: "Copy Proposal" })
+        .waitFor();
+      assert.equal(await ide.page.locator(".tabs-container .tab").count(), 1);
+      await ide.diff.reject();
+    },
+  );
+
   scenario("a Latin-1 file is refused, and works once it is opened as such", async (scene) => {
     const { ide, model } = scene;
     const latin1 = (code: string): Buffer => Buffer.from(`${code}# caf\xe9\n`, "latin1");

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
 import { REPOSITORY } from "../support/installation.ts";
 import { ProjectFile, scenario } from "../support/scene.ts";
+import { eventually } from "../support/wait.ts";
 import { DOCUMENTED, fenced, functions, PLAIN, propose } from "./samples.ts";
 
 const TOGGLE_SIDE_BAR = "Control+b";
@@ -95,16 +97,44 @@ export function review(): void {
     await file.expect(functions("two", "three"));
   });
 
-  scenario("Reject and Accept by key", async (scene) => {
+  scenario(
+    "Reject and Accept by key; a key that repeats does not edit the file behind the diff",
+    async (scene) => {
+      const { ide } = scene;
+      const file = await scene.open("whole.py", PLAIN);
+      await propose(scene);
+      await ide.hold("Control", "Backspace", ide.diff.closed());
+      await ide.expectText(PLAIN);
+      await propose(scene);
+      await ide.hold("Control", "Enter", ide.diff.closed());
+      await ide.expectText(DOCUMENTED);
+      await file.expect(DOCUMENTED);
+
+      // Once they have rested, the keys are the editor's again.
+      await ide.press("Control+End");
+      await eventually(async () => {
+        await pause(1000);
+        await ide.press("Control+Enter");
+        await ide.tab("whole.py").and(ide.page.locator(".dirty")).waitFor({ timeout: 1000 });
+      });
+    },
+  );
+
+  scenario("two proposals for one file both land, and a key that repeats decides only one", async (scene) => {
     const { ide } = scene;
-    const file = await scene.open("whole.py", PLAIN);
-    await propose(scene);
-    await ide.press("Control+Backspace");
-    await ide.diff.closed();
-    await ide.expectText(PLAIN);
-    await propose(scene);
-    await ide.press("Control+Enter");
-    await file.expect(DOCUMENTED);
+    const file = await scene.open("both.py", PLAIN);
+    await propose(scene, 'def three():\n    """Give three."""\n    return 3\n', 7, 8);
+    for (const decide of ["Backspace", "Enter"]) {
+      await ide.openFile(file.path);
+      await propose(scene, 'def one():\n    """Give one."""\n    return 1\n', 1, 2);
+      await ide.proposals.getByText("2 proposals").waitFor();
+      await ide.closeTab("both.py");
+      await ide.hold("Control", decide, ide.proposals.getByText("1 proposal").waitFor());
+    }
+    await file.expect(functions("one"));
+    await ide.proposals.click();
+    await ide.diff.accept();
+    await file.expect(functions("one", "three"));
   });
 
   scenario("a revision builds on the proposal, which outlives one that is cancelled", async (scene) => {

@@ -48,6 +48,20 @@ export function streaming(): void {
     assert.equal(file.bytes().toString(), PLAIN);
   });
 
+  scenario("the diff scrolls along with the model", async ({ ide, model, open }) => {
+    const values = (sign: string): string =>
+      Array.from({ length: 200 }, (_, line) => `value_${line} = ${line % 5 ? "" : sign}${line}\n`).join("");
+    await open("scroll.py", values(""));
+    const text = fenced(values("-"));
+    await model.script({ text, holdAfter: text.indexOf("value_152") });
+    await ide.press("Control+a");
+    await ide.command("Pantheon: Refactor");
+    await ide.diff.waitForText("value_150 = -150");
+    await model.release();
+    await ide.diff.lens("Accept hunk 1 (Alt+Enter)").waitFor();
+    await ide.diff.reject();
+  });
+
   scenario("Cancel stops the model, and so does closing the diff", async (scene) => {
     const { ide, model } = scene;
     await scene.open("cancel.py", PLAIN);

@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
+import { setTimeout as pause } from "node:timers/promises";
 import type { Locator, Page } from "playwright-core";
 import { Diff } from "./diff.ts";
 import { Terminal } from "./terminal.ts";
 import { matching, visibleText } from "./text.ts";
 import { eventually } from "./wait.ts";
+
+const KEY_REPEAT_MS = 30;
 
 /** code-server's page, as a user handles it. */
 export class Workbench {
@@ -113,6 +116,20 @@ export class Workbench {
 
   async press(...keys: string[]): Promise<void> {
     for (const key of keys) await this.page.keyboard.press(key);
+  }
+
+  /** Holds a key down, so that it repeats, until something has happened and a little longer. */
+  async hold(modifier: string, key: string, until: Promise<void>): Promise<void> {
+    const { keyboard } = this.page;
+    let repeatsLeft = Infinity;
+    const happened = until.finally(() => (repeatsLeft = 5));
+    const repeat = async (): Promise<void> => {
+      await keyboard.down(modifier);
+      while (repeatsLeft-- > 0) await keyboard.down(key).then(() => pause(KEY_REPEAT_MS));
+      await keyboard.up(key);
+      await keyboard.up(modifier);
+    };
+    await Promise.all([happened, repeat()]);
   }
 
   /** Waits until the editor shows exactly this text, which must fit on the screen. */

@@ -30,13 +30,12 @@ export async function runEdit(ctx: Ctx, command: EditCommand, range?: vscode.Ran
     );
   }
   const { document } = editor;
-  const selection = range ?? editor.selection;
-  const target = await targetLines(document, selection);
+  const { line } = (range ?? editor.selection).start;
+  const target = await targetLines(document, range ? [range] : editor.selections);
   if (!target && !command.needsInstruction) {
     throw new Failure("There is no code at the cursor.", "Select some, or put the cursor inside a function.");
   }
   // On a blank line, an instruction says what to write there.
-  const { line } = selection.start;
   const proposal = capture(document, target ?? { start: line, end: line + 1 }, command);
   await inspectDisk(document);
   if (command.needsInstruction) {

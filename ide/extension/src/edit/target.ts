@@ -1,5 +1,6 @@
 import { setTimeout as after } from "node:timers/promises";
 import * as vscode from "vscode";
+import { Failure } from "../failure.ts";
 import { Blocks } from "../text/blocks.ts";
 import type { LineSpan } from "../text/lines.ts";
 
@@ -15,14 +16,33 @@ const ANONYMOUS = /^<|callback$/;
 /** The lines that a command works on: those that the selection touches, or the block around the cursor, if any. */
 export async function targetLines(
   document: vscode.TextDocument,
-  selection: vscode.Range,
+  selections: readonly vscode.Range[],
 ): Promise<LineSpan | undefined> {
-  const { start, end } = selection;
-  if (!selection.isEmpty) return { start: start.line, end: end.character === 0 ? end.line : end.line + 1 };
+  const [cursor, ...others] = selections;
+  if (!cursor?.isEmpty || others.length > 0) return selections.map(touchedLines).sort(byStart).reduce(join);
+  const { start } = cursor;
 
   const symbols = (await documentSymbols(document)) ?? [];
   const blocks = new Blocks(document.getText());
   return fromSymbols(symbols, start.line, blocks) ?? blocks.enclosing(start.line);
+}
+
+function touchedLines({ start, end }: vscode.Range): LineSpan {
+  return { start: start.line, end: Math.max(end.character === 0 ? end.line : end.line + 1, start.line + 1) };
+}
+
+function byStart(a: LineSpan, b: LineSpan): number {
+  return a.start - b.start;
+}
+
+function join(above: LineSpan, below: LineSpan): LineSpan {
+  if (below.start > above.end) {
+    throw new Failure(
+      "A command works on one stretch of lines, and these selections are apart.",
+      "Select one stretch that holds them all, or run the command on each.",
+    );
+  }
+  return { start: above.start, end: Math.max(above.end, below.end) };
 }
 
 function fromSymbols(symbols: vscode.DocumentSymbol[], line: number, blocks: Blocks): LineSpan | undefined {
@@ -44,7 +64,7 @@ function fromSymbols(symbols: vscode.DocumentSymbol[], line: number, blocks: Blo
 /** Some servers report only the line of a symbol's name. */
 function linesOf({ range }: vscode.DocumentSymbol, blocks: Blocks): LineSpan {
   if (range.isSingleLine) return blocks.statement(range.start.line);
-  return { start: range.start.line, end: range.end.character === 0 ? range.end.line : range.end.line + 1 };
+  return touchedLines(range);
 }
 
 function documentSymbols({ uri }: vscode.TextDocument): Promise<vscode.DocumentSymbol[] | undefined> {

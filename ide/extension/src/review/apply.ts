@@ -13,7 +13,7 @@ import type { Review } from "./review.ts";
 export async function apply(ctx: Ctx, review: Review, subset: Subset): Promise<void> {
   review.applying = true;
   try {
-    await applyToFile(ctx, review, review.proposal.hunks.filter(subset));
+    await ctx.reviews.keyGuard.during(() => applyToFile(ctx, review, review.proposal.hunks.filter(subset)));
   } finally {
     review.applying = false;
     ctx.reviews.changed(review);
@@ -24,7 +24,8 @@ async function applyToFile(ctx: Ctx, review: Review, hunks: JudgedHunk[]): Promi
   const { fileText, span, request } = review.proposal;
   const document = await openSource(review.source);
   if (!document) {
-    void offerWaysOut(ctx, review, `${review.fileName} was moved or deleted, so nothing was applied.`);
+    const fate = review.source.scheme === "untitled" ? "closed or saved under a name" : "moved or deleted";
+    void offerWaysOut(ctx, review, `${review.fileName} was ${fate}, so nothing was applied.`);
     return;
   }
   const { mixedEndings } = await inspectDisk(document);
@@ -60,6 +61,8 @@ async function applyToFile(ctx: Ctx, review: Review, hunks: JudgedHunk[]): Promi
 
 /** Opens the file anew, since the user may have closed its tab. */
 async function openSource(uri: vscode.Uri): Promise<vscode.TextDocument | undefined> {
+  // Opening an untitled file that is gone would make an empty one.
+  if (uri.scheme === "untitled" && !hasTab(uri)) return undefined;
   try {
     const document = await vscode.workspace.openTextDocument(uri);
     // The editor remembers a deleted file for a while, and saving would bring it back.
@@ -68,6 +71,12 @@ async function openSource(uri: vscode.Uri): Promise<vscode.TextDocument | undefi
   } catch {
     return undefined;
   }
+}
+
+function hasTab(uri: vscode.Uri): boolean {
+  return vscode.window.tabGroups.all
+    .flatMap((group) => group.tabs)
+    .some(({ input }) => input instanceof vscode.TabInputText && input.uri.toString() === uri.toString());
 }
 
 function rangeOf({ oldStart, oldLines, oldText }: JudgedHunk, firstLine: number): vscode.Range {

@@ -20,6 +20,7 @@ export async function reopen(ctx: Ctx): Promise<void> {
   }
   const options = { title: "Pantheon: Reopen Proposal", matchOnDescription: true };
   const choice = choices.length === 1 ? choices[0] : await vscode.window.showQuickPick(choices, options);
+  ctx.reviews.keyGuard.lift();
   await choice?.review.show();
 }
 

@@ -12,6 +12,8 @@ export type Side = "original" | "proposed";
 /** A request that the model is answering. */
 export interface Writing {
   draft: string;
+  /** The line of the right side that the model had reached at the last redraw. */
+  line: number;
   stop: AbortController;
 }
 

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { KeyGuard } from "./keyGuard.ts";
 import type { Proposal } from "./proposal.ts";
 import { Review, SCHEME } from "./review.ts";
 import type { ProposalStore } from "./store.ts";
@@ -8,6 +9,7 @@ export class Reviews implements vscode.Disposable {
   private readonly byId = new Map<string, Review>();
   private readonly changes = new vscode.EventEmitter<Review>();
   readonly onDidChange = this.changes.event;
+  readonly keyGuard = new KeyGuard();
 
   constructor(
     private readonly store: ProposalStore,
@@ -54,12 +56,13 @@ export class Reviews implements vscode.Disposable {
     this.byId.delete(review.proposal.id);
     review.writing?.stop.abort();
     await this.store.remove(review.proposal);
-    await review.close();
+    await this.keyGuard.during(() => review.close());
     this.changed(review);
   }
 
   dispose(): void {
     for (const review of this.all()) review.writing?.stop.abort();
     this.changes.dispose();
+    this.keyGuard.dispose();
   }
 }

@@ -66,6 +66,7 @@ export class ReviewView implements vscode.Disposable {
     this.texts.fire(review.uris.proposed);
     this.lenses.fire();
     this.mark(review);
+    followModel(review);
     this.publishState();
   }
 
@@ -111,6 +112,18 @@ export class ReviewView implements vscode.Disposable {
     review.current = nearest;
     this.lenses.fire();
   }
+}
+
+/** Keeps the line that is being written in view, unless the user has scrolled away from it. */
+function followModel(review: Review): void {
+  const { writing, proposal } = review;
+  const editor = review.editor();
+  if (!writing || !editor) return;
+  const last = Math.min(writing.line, editor.document.lineCount - 1);
+  const watched = editor.visibleRanges.some(({ start, end }) => start.line <= last && last <= end.line + 1);
+  writing.line = proposal.span.start + preview(proposal.request.code, writing.draft).written;
+  const place = new vscode.Range(writing.line, 0, writing.line, 0);
+  if (watched) editor.revealRange(place, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
 }
 
 function ranges(spans: LineSpan[]): vscode.Range[] {

@@ -18,8 +18,9 @@ const REDRAW_MS = 280;
  */
 export async function write(ctx: Ctx, review: Review, request: EditRequest): Promise<void> {
   const { proposal } = review;
-  const writing: Writing = { draft: "", stop: new AbortController() };
+  const writing: Writing = { draft: "", line: proposal.span.start, stop: new AbortController() };
   review.writing = writing;
+  ctx.reviews.keyGuard.lift();
   ctx.reviews.changed(review);
   ctx.log.info(`${request.command}: ${request.filePath}, ${describeSpan(proposal.span)}`);
   const opening = review.show();

@@ -63,7 +63,9 @@ impl Situation {
             Some(branch) => Head { branch: Some(branch.into()), commit: repository.branch_tip(branch) },
             None => head.clone(),
         };
-        let standing = match start.branch.as_deref().map(|branch| repository.upstream(branch)) {
+        // A pull request leaves its base as it is, so that may be any branch that this one tracks.
+        let find = if reach == Reach::RemoteOnly { Repository::tracked } else { Repository::upstream };
+        let standing = match start.branch.as_deref().map(|branch| find(repository, branch)) {
             _ if reach == Reach::LocalOnly => Standing::Local("you asked for --local".into()),
             None => Standing::Local("HEAD is detached, so there is no branch to push to".into()),
             Some(Err(NoRemote(reason))) => Standing::Local(reason),
@@ -184,9 +186,13 @@ fn compare(
 /// A remote that is off limits is a reason to work locally. One that should work and does not is an error.
 fn without_remote(failure: Failure) -> Result<Standing> {
     match failure.code {
-        ErrorCode::RemoteNotAllowed => Ok(Standing::Local(
-            "the engine may not use this remote (an admin can add it to PANTHEON_REPOS)".into(),
-        )),
+        ErrorCode::RemoteNotAllowed => {
+            let remedy = failure.hint.map(|hint| format!(" ({})", hint.trim_end_matches('.')));
+            Ok(Standing::Local(format!(
+                "this remote is not open to you through the engine{}",
+                remedy.unwrap_or_default()
+            )))
+        }
         ErrorCode::Unauthorized | ErrorCode::EngineUnreachable | ErrorCode::IncompatibleClient => {
             Err(failure)
         }

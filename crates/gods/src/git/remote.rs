@@ -29,8 +29,19 @@ impl std::fmt::Display for Upstream {
 }
 
 impl Repository {
-    /// Where the commits of a local branch go: its upstream, else its namesake on `origin` or the only remote.
+    /// Where the commits of a local branch go: its namesake on its remote.
+    ///
+    /// `git switch -c topic origin/main` makes topic track main, and nobody means that as leave to push there.
     pub fn upstream(&self, branch: &str) -> std::result::Result<Upstream, NoRemote> {
+        let tracked = self.tracked(branch)?;
+        match self.settings.get("push.default") {
+            Some("upstream" | "tracking") => Ok(tracked),
+            _ => Ok(Upstream { branch: branch.to_owned(), ..tracked }),
+        }
+    }
+
+    /// The branch that a local one tracks, else its namesake on `origin` or the only remote.
+    pub fn tracked(&self, branch: &str) -> std::result::Result<Upstream, NoRemote> {
         let name = self.remote_of(branch)?;
         let is_tracked = self.settings.get(&format!("branch.{branch}.remote")) == Some(&name);
         let merge = self.settings.get(&format!("branch.{branch}.merge")).filter(|_| is_tracked);
@@ -147,7 +158,9 @@ mod tests {
     fn the_upstream_comes_first_then_origin_then_the_only_remote() {
         let tracking =
             [ORIGIN, FORK, ("branch.main.remote", "fork"), ("branch.main.merge", "refs/heads/dev")];
-        assert_eq!(upstream_of_main(&tracking), "fork/dev https://host.test/mine");
+        assert_eq!(upstream_of_main(&tracking), "fork/main https://host.test/mine");
+        let to_upstream = [&tracking[..], &[("push.default", "upstream")]].concat();
+        assert_eq!(upstream_of_main(&to_upstream), "fork/dev https://host.test/mine");
         assert_eq!(upstream_of_main(&[ORIGIN, FORK]), "origin/main https://host.test/team");
         assert_eq!(upstream_of_main(&[FORK]), "fork/main https://host.test/mine");
         assert_eq!(upstream_of_main(&[]), "this repository has no remote");

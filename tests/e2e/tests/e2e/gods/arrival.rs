@@ -58,6 +58,7 @@ async fn a_linked_worktree_pushes_to_its_upstream_through_a_rewritten_path() {
     desk.clone.git(&["remote", "rename", "origin", "team"]);
     desk.clone.git(&["remote", "set-url", "team", "here:app.git"]);
     desk.clone.git(&["config", &format!("url.{}/remotes/.insteadOf", desk.engine.root().display()), "here:"]);
+    desk.clone.git(&["config", "push.default", "upstream"]);
     desk.clone.git(&["worktree", "add", "--track", "-b", "mine", "../linked", "team/main"]);
     let (linked, before) = (desk.clone.path().join("../linked"), desk.head());
 

@@ -121,3 +121,23 @@ async fn a_job_is_not_applied_to_another_repository() {
     assert_says(&output.stderr, &["not run on this repository"]);
     assert_eq!(other.git(&["for-each-ref"]), refs);
 }
+
+#[tokio::test]
+async fn a_topic_branch_that_tracks_main_is_never_pushed_to_main() {
+    let desk = Desk::new().await;
+    let before = desk.remote_main();
+    desk.clone.git(&["switch", "--create", "topic", "origin/main"]);
+
+    assert_says(&desk.scaffold(&[]).success().stdout, &["not pushed", "topic is not on origin"]);
+
+    assert_eq!(desk.remote.git(&["for-each-ref", "--format=%(objectname)"]), before);
+    assert_eq!(desk.clone.git(&["rev-parse", "topic^"]), before);
+}
+
+#[tokio::test]
+async fn a_remote_outside_the_users_own_grant_names_that_remedy() {
+    let desk = Desk::new().await;
+    desk.engine.run(&["user", "set", "alice", "--repos", "none"]).success();
+
+    assert_says(&desk.scaffold(&[]).success().stdout, &["not pushed", "--repos"]);
+}

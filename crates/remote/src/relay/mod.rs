@@ -92,6 +92,9 @@ impl Mirror {
     fn serve(&self, service: Service, protocol: &str) -> Result<Command, Failure> {
         let mut command = self.git().command(self.repository()?);
         command.args(SERVING.iter().flat_map(|setting| ["-c", setting])).env("GIT_PROTOCOL", protocol);
+        // The mirror's copies may be old, and a push must not build on them.
+        command
+            .args(ON_DEMAND.iter().flat_map(|space| ["-c".to_owned(), format!("receive.hideRefs={space}")]));
         command.args([service.name().trim_start_matches("git-"), "--stateless-rpc"]);
         Ok(command)
     }

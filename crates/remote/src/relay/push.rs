@@ -108,9 +108,12 @@ impl Mirror {
             return Err(explain(self.access(), &output.stderr).await);
         }
         for update in &mut allowed {
-            if let Some(verdict) = verdicts.get(update.reference.as_str()) {
-                update.result = verdict.map_err(str::to_owned);
-            }
+            update.result = match verdicts.get(update.reference.as_str()) {
+                Some(verdict) => verdict.map_err(str::to_owned),
+                // A host may take a push to `refs/for/main` and report it under another name.
+                None if output.status.success() => Ok(()),
+                None => Err("the remote's answer is unclear; fetch to see what it took".to_owned()),
+            };
         }
         let from_the_remote = output.stderr.lines().filter_map(|line| line.strip_prefix("remote: "));
         messages.extend(from_the_remote.flat_map(|line| [line.trim_end(), "\n"]));

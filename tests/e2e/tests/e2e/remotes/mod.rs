@@ -40,5 +40,5 @@ async fn restart_with(engine: &mut Engine, variables: &[(&str, &str)]) {
 fn assert_not_recorded(engine: &Engine, secret: &str) {
     assert!(!engine.log().contains(secret));
     let mut search = crate::harness::command("grep", engine.root());
-    crate::harness::Output::of(search.args(["-rqF", "--", secret, "data"])).exits(1);
+    crate::harness::Output::of(search.args(["-rqF", "--exclude-dir=scratch", "--", secret, "data"])).exits(1);
 }

@@ -191,3 +191,36 @@ async fn a_job_that_was_not_pushed_cannot_be_fetched() {
     assert_refused(mine.try_git(&["fetch", "origin", text(&job["commit"])]), &[]);
     assert_eq!(mine.git(&["ls-remote", "origin"]), mine.git(&["ls-remote", &remote.url()]));
 }
+
+#[tokio::test]
+async fn notes_can_be_pushed_again_and_again() {
+    let engine = Engine::start().await;
+    let remote = engine.remote("app");
+    let mine = clone(&engine, &remote, "mine", &[]);
+
+    for note in ["one", "two", "three"] {
+        mine.git(&["notes", "append", "--message", note]);
+        mine.git(&["push", "origin", "refs/notes/commits"]);
+        if note == "one" {
+            mine.git(&["fetch", "origin", "refs/notes/*:refs/notes/*"]);
+        }
+    }
+
+    assert_eq!(remote.git(&["notes", "show", "main"]), "one\n\ntwo\n\nthree");
+}
+
+#[tokio::test]
+async fn a_push_that_the_remote_files_under_another_ref_succeeds() {
+    let engine = Engine::start().await;
+    let remote = engine.remote("app");
+    remote.git(&["config", "receive.procReceiveRefs", "refs/for"]);
+    let answer = "000eversion=1\\n00000015ok refs/for/main\\n0024option refname refs/pull/1/head\\n0000";
+    hook(&remote, "proc-receive", &format!("printf '{answer}'; cat > /dev/null"));
+    let mine = clone(&engine, &remote, "mine", &[]);
+    mine.commit_file("a.txt", "a");
+
+    let direct = mine.git(&["push", "--porcelain", &remote.url(), "HEAD:refs/for/main"]);
+
+    assert!(direct.contains("refs/pull/1/head"), "{direct}");
+    mine.git(&["push", "origin", "HEAD:refs/for/main"]);
+}

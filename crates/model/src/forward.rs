@@ -129,7 +129,14 @@ fn refused(status: StatusCode, body: &str) -> Failure {
         ),
         429 => (ErrorCode::ModelFailed, "is limiting the engine's rate", "Wait a minute and try again."),
         500.. => (ErrorCode::ModelFailed, "is having trouble", "Try again in a moment."),
-        _ => (ErrorCode::ModelFailed, "refused the request", "If it is too long, select less code."),
+        _ if words.contains("too long") || status == StatusCode::PAYLOAD_TOO_LARGE => {
+            (ErrorCode::ModelFailed, "refused the request", "Select less code, or ask for a smaller change.")
+        }
+        _ => (
+            ErrorCode::ModelFailed,
+            "refused the request",
+            "An admin can check the account with the provider.",
+        ),
     };
     Failure::new(code, format!("The model provider {what} ({answer}).")).hint(hint)
 }

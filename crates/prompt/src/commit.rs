@@ -65,7 +65,7 @@ pub fn message(
         type => heading.r#type.as_str(),
         scope => heading.scope.as_str(),
         subject => heading.subject.as_str(),
-        summary => unwrap_paragraphs(summary.unwrap_or_default()),
+        summary => without_closing_references(&unwrap_paragraphs(summary.unwrap_or_default())),
         ..flow::variables(info, input, one_line)
     };
     let rendered = layout.render(&variables)?;
@@ -118,6 +118,25 @@ fn unwrap_paragraphs(summary: &str) -> String {
     format!("{}{}", text.trim(), if kept.len() < summary.len() { ELLIPSIS } else { "" })
 }
 
+/// Turns `Fixes #1` into `Fixes (#1)`. On a default branch, forges would close that issue on a model's word.
+fn without_closing_references(text: &str) -> String {
+    const STEMS: [&str; 4] = ["clos", "fix", "resolv", "implement"];
+    let (mut result, mut is_armed) = (String::new(), false);
+    for piece in text.split_inclusive([' ', '\n']) {
+        let word = piece.trim_end_matches([' ', '\n', '.', ',', ';']);
+        let is_reference = word.contains('#') || word.contains("/issues/");
+        if is_armed && is_reference {
+            result.push_str(&format!("({word}){}", &piece[word.len()..]));
+        } else {
+            result.push_str(piece);
+        }
+        let plain = word.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase();
+        is_armed =
+            STEMS.iter().any(|stem| plain.starts_with(stem)) || (is_armed && plain.starts_with("issue"));
+    }
+    result
+}
+
 /// The width of a list item's `- ` or `1. `; 0 for other lines.
 pub fn bullet_width(line: &str) -> usize {
     let is_number = |mark: &str| mark.strip_suffix('.').is_some_and(|number| number.parse::<u8>().is_ok());
@@ -164,4 +183,19 @@ pub fn try_out(layout: &Template) -> Result<(), Problem> {
         message(layout, &info, &CommitParts::default().render(&info, &input)?, &input, summary)?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_summary_closes_no_issue() {
+        for (summary, expected) in [
+            ("Fixes #1. See #2.", "Fixes (#1). See #2."),
+            ("It closes issue acme/app#3", "It closes issue (acme/app#3)"),
+            ("Resolves: https://a.test/x/y/issues/4", "Resolves: (https://a.test/x/y/issues/4)"),
+            ("Fixes the C# client", "Fixes the C# client"),
+        ] {
+            assert_eq!(super::without_closing_references(summary), expected);
+        }
+    }
 }

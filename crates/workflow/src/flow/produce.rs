@@ -67,7 +67,7 @@ pub(super) async fn produce(
         Ok(summary) => {
             (summary.map(|text| text.replace('\0', "").chars().take(SUMMARY_CHARS).collect()), None)
         }
-        Err(failure) => (Some(format!("Unfinished. {}", failure.detail)), Some(failure)),
+        Err(failure) => (Some("The agent was stopped before it had finished.".to_owned()), Some(failure)),
     };
 
     let Capture { tree, ignored } = match objects.with(move |repository| checkout.capture(repository)).await {
@@ -183,8 +183,8 @@ impl Site<'_> {
             }
             Ok(())
         };
-        Ok(tokio::try_join!(agent.work(self.checkout, sender, Box::pin(self.deadline.reached())), log)
-            .map(|(finish, ())| finish)?)
+        let work = agent.work(self.checkout, sender, Box::pin(self.deadline.reached()));
+        tokio::try_join!(work, log).map(|(finish, ())| finish)
     }
 }
 

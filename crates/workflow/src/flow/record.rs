@@ -77,13 +77,16 @@ pub(crate) async fn restore(
 
 /// Adds to a failure's hint that its job's commit can still be had.
 pub(super) fn with_work_kept(run: &Run, outcome: &JobOutcome, failure: Failure) -> Failure {
-    let (what, id) = (if outcome.partial { "The unfinished work" } else { "The commit" }, run.job_id());
+    let (what, option) =
+        if outcome.partial { ("The unfinished work", " --partial") } else { ("The commit", "") };
+    let id = run.job_id();
     let days = match run.engine.parts.settings.keep_commits.as_secs() / (24 * 60 * 60) {
         1 => "a day".to_owned(),
         days => format!("{days} days"),
     };
-    let kept =
-        format!("{what} is kept for {days}: see it with `gods show {id}`, take it with `gods apply {id}`.");
+    let kept = format!(
+        "{what} is kept for {days}: see it with `gods show {id}`, take it with `gods apply {id}{option}`."
+    );
     let hint = failure.hint.iter().chain([&kept]).map(String::as_str).collect::<Vec<_>>().join(" ");
     failure.hint(hint)
 }

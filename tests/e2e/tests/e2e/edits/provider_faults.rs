@@ -7,7 +7,9 @@ use super::*;
 async fn an_api_error_is_a_failure_in_the_providers_words() {
     let engine = Engine::start().await;
     engine.model.script([Step::error(400, "Your credit balance is too low")]);
-    assert_says(&edit(&engine).await.problem("model_failed"), "redit balance is too low");
+    let problem = edit(&engine).await.problem("model_failed");
+    assert_says(&problem, "redit balance is too low");
+    assert_says(&problem, "check the account");
 }
 
 #[tokio::test]

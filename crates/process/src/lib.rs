@@ -20,6 +20,7 @@ pub use scratch::Scratch;
 const ERROR_TAIL_BYTES: usize = 8 * 1024;
 
 /// A command with no environment and no input, in a process group of its own.
+#[allow(clippy::disallowed_methods, reason = "the engine's one way to start a program")]
 pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
     let mut command = Command::new(program);
     command

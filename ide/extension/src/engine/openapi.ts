@@ -21,6 +21,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/diagnosis": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The same, after trying the model key and the user's remotes. It can take 30 seconds. */
+        get: operations["diagnosis"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/execute/git-flow": {
         parameters: {
             query?: never;
@@ -239,7 +256,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** What works and what does not. */
+        /** What works and what does not, as far as can be told at once. */
         get: operations["status"];
         put?: never;
         post?: never;
@@ -369,6 +386,7 @@ export interface components {
         /** @description How the engine stands, for `gods doctor` and the editor's status bar. */
         EngineStatus: {
             checks: components["schemas"]["Check"][];
+            identity?: components["schemas"]["Author"] | null;
             /** @description The default model. Absent while the engine has no model key. */
             model?: string | null;
             /** @description Whom the token belongs to. */
@@ -379,7 +397,7 @@ export interface components {
          * @description A stable name for a kind of failure.
          * @enum {string}
          */
-        ErrorCode: "invalid_request" | "too_large" | "unauthorized" | "not_found" | "method_not_allowed" | "unknown_command" | "idempotency_conflict" | "remote_not_allowed" | "remote_failed" | "branch_not_found" | "branch_exists" | "push_refused" | "change_refused" | "model_not_configured" | "model_key_refused" | "model_failed" | "unusable_reply" | "agent_failed" | "timed_out" | "cancelled" | "interrupted" | "internal" | "engine_unreachable" | "local_repository" | "unknown";
+        ErrorCode: "invalid_request" | "too_large" | "unauthorized" | "not_found" | "method_not_allowed" | "incompatible_client" | "unknown_command" | "idempotency_conflict" | "remote_not_allowed" | "remote_failed" | "branch_not_found" | "branch_exists" | "push_refused" | "pull_request_failed" | "expired" | "change_refused" | "model_not_configured" | "model_key_refused" | "model_failed" | "unusable_reply" | "agent_failed" | "timed_out" | "cancelled" | "interrupted" | "internal" | "engine_unreachable" | "local_repository" | "unknown";
         /** @description What went wrong, in words for the user. */
         Failure: {
             code: components["schemas"]["ErrorCode"];
@@ -417,6 +435,10 @@ export interface components {
             lang?: string | null;
             /** @description Push to this branch instead. It must not exist yet. */
             newBranch?: string | null;
+            /** @description The folder to work in, relative to the repository's root. Default: the root. */
+            path?: string | null;
+            /** @description Push to a new branch, and open a pull request from it into `branch`. */
+            pullRequest?: boolean;
             repoUrl?: string | null;
             snapshot?: components["schemas"]["SnapshotRef"] | null;
             strategy?: components["schemas"]["Strategy"] | null;
@@ -447,6 +469,8 @@ export interface components {
             error?: components["schemas"]["Failure"] | null;
             finishedAt?: string | null;
             jobId: string;
+            /** @description RFC 3339: until when the engine has the job's commit. Absent if it has none, or no longer. */
+            keptUntil?: string | null;
             kind: components["schemas"]["CommandKind"];
             /** @description One sentence on how the job stands. */
             message: string;
@@ -493,6 +517,11 @@ export interface components {
              */
             base?: string | null;
             /**
+             * @description The remote's branch that the work started from.
+             * @default null
+             */
+            baseBranch?: string | null;
+            /**
              * @description The branch that the commit went to, or was made for.
              * @default null
              */
@@ -506,6 +535,13 @@ export interface components {
             divertedReason?: string | null;
             /** @default [] */
             files?: components["schemas"]["FileChange"][];
+            /**
+             * @description The agent was stopped, and the commit holds what it had done by then.
+             * @default false
+             */
+            partial?: boolean;
+            /** @default null */
+            pullRequest?: components["schemas"]["PullRequest"] | null;
             /** @default false */
             pushed?: boolean;
             /** @default null */
@@ -516,7 +552,7 @@ export interface components {
              */
             subject?: string | null;
             /**
-             * @description The agent's closing words.
+             * @description The rationale: what was done, and why that way.
              * @default null
              */
             summary?: string | null;
@@ -559,6 +595,13 @@ export interface components {
         Project: {
             projectId: string;
         };
+        /** @description A pull request, or GitLab's merge request. */
+        PullRequest: {
+            /** Format: int64 */
+            number: number;
+            /** @description Its page. */
+            url: string;
+        };
         /** @description Asks how a branch stands on a remote, for clients that cannot reach it themselves. */
         RemoteQuery: {
             /** @description Default: the remote's HEAD. */
@@ -597,7 +640,7 @@ export interface components {
          * @description What writes the files.
          * @enum {string}
          */
-        Strategy: "template" | "ai";
+        Strategy: "template" | "hybrid" | "ai";
         /** @enum {string} */
         Verification: "passed" | "unverified";
     };
@@ -625,6 +668,35 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["CommandList"];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    diagnosis: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The state */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EngineStatus"];
                 };
             };
             /** @description A failure */
@@ -744,6 +816,8 @@ export interface operations {
             query?: {
                 /** @description Only jobs of this kind. */
                 kind?: components["schemas"]["CommandKind"];
+                /** @description Only jobs whose commit is still kept, and is on no remote. */
+                kept?: boolean;
                 /** @description The `next` of the page before. */
                 before?: string;
                 /** @description 20 unless given, and never more than 200. */

@@ -10,7 +10,6 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 /// A command that inherits nothing from the machine: no variable, no git setting, no input.
-#[allow(clippy::disallowed_methods, reason = "the tests' one way to start a program")]
 pub fn command(program: impl AsRef<OsStr>, home: &Path) -> Command {
     let mut command = Command::new(program);
     command.env_clear().current_dir(home).stdin(Stdio::null());

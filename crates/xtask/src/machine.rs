@@ -16,6 +16,18 @@ pub fn lacks_for_ssh() -> Vec<Lack> {
     lacking([(sshd.is_file(), "sshd", "install openssh-server, or set PANTHEON_TEST_SSHD")])
 }
 
+pub fn lacks_for_tls() -> Vec<Lack> {
+    lacking([(has_program("openssl"), "openssl", "install openssl")])
+}
+
+pub fn lacks_for_go() -> Vec<Lack> {
+    lacking([(can_have(&tools::GO), "Go", "install micromamba, or set PANTHEON_TEST_GO")])
+}
+
+pub fn lacks_for_gitea() -> Vec<Lack> {
+    lacking([(can_have(&tools::GITEA), "Gitea", "install micromamba, or set PANTHEON_TEST_GITEA")])
+}
+
 pub fn lacks_for_browser() -> Vec<Lack> {
     let chromium = match setting("PANTHEON_TEST_CHROMIUM") {
         Some(path) => path.is_file(),
@@ -34,6 +46,8 @@ pub fn lacks_for_browser() -> Vec<Lack> {
 pub fn lacks_for_compose() -> Vec<Lack> {
     let is_root = command("id").arg("-u").read().is_ok_and(|id| id.trim_ascii() == b"0");
     let mut lacks = lacks_for_browser();
+    lacks.extend(lacks_for_tls());
+    lacks.extend(lacks_for_gitea());
     lacks.extend(lacking([
         (cfg!(target_os = "linux") && is_root, "root on Linux", "run them in a Debian 12 virtual machine"),
         (has_program("dockerd") && has_program("docker"), "Docker", "install docker.io"),
@@ -61,7 +75,7 @@ pub fn setting(variable: &str) -> Option<PathBuf> {
 
 fn can_have(tool: &CondaTool) -> bool {
     match setting(tool.variable) {
-        Some(prefix) => prefix.is_dir(),
+        Some(path) => path.exists(),
         None => tool.is_installed() || has_program("micromamba"),
     }
 }

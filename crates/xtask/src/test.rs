@@ -28,8 +28,10 @@ enum Suite {
 
 pub fn run(args: &Args, report: &mut Report) -> Result<(), Stopped> {
     let wanted = |suite| args.suites.is_empty() || args.suites.contains(&suite);
-    let rust = wanted(Suite::Rust);
+    let rust = wanted(Suite::Rust) && report.can_run("Rust tests", machine::lacks_for_tls());
     let ssh = rust && report.can_run("Rust tests over SSH", machine::lacks_for_ssh());
+    let go = rust && report.can_run("Rust tests with Go", machine::lacks_for_go());
+    let gitea = rust && report.can_run("Rust tests with Gitea", machine::lacks_for_gitea());
     let unit = wanted(Suite::Unit);
     let browser = wanted(Suite::Browser) && report.can_run("browser tests", machine::lacks_for_browser());
     let compose = wanted(Suite::Compose) && report.can_run("Compose tests", machine::lacks_for_compose());
@@ -40,8 +42,15 @@ pub fn run(args: &Args, report: &mut Report) -> Result<(), Stopped> {
     if rust || browser {
         report.require("install claude", tools::install_claude)?;
     }
-    if unit || browser || compose {
+    // The TypeScript template is checked with the compiler among these packages.
+    if rust || unit || browser || compose {
         report.require("install Node packages", tools::install_node_packages)?;
+    }
+    if go {
+        report.require("install Go", || tools::GO.install())?;
+    }
+    if gitea || compose {
+        report.require("install Gitea", || tools::GITEA.install())?;
     }
     if browser || compose {
         report.require("install code-server", || tools::CODE_SERVER.install())?;
@@ -59,8 +68,10 @@ pub fn run(args: &Args, report: &mut Report) -> Result<(), Stopped> {
         if args.full {
             cargo.arg("--include-ignored");
         }
-        if !ssh {
-            cargo.args(["--skip", "over_ssh"]);
+        for (can_run, names) in [(ssh, "over_ssh"), (go, "with_go"), (gitea, "with_gitea")] {
+            if !can_run {
+                cargo.args(["--skip", names]);
+            }
         }
         report.check("Rust tests", || cargo.run());
     }

@@ -21,10 +21,16 @@ pub const COMPOSE: CondaTool = CondaTool {
     packages: &[("docker-compose", "5.5.1"), ("docker-buildx", "0.34.1")],
 };
 
+pub const GO: CondaTool =
+    CondaTool { folder: "go", variable: "PANTHEON_TEST_GO", packages: &[("go-nocgo", "1.26.3")] };
+
+pub const GITEA: CondaTool =
+    CondaTool { folder: "gitea", variable: "PANTHEON_TEST_GITEA", packages: &[("gitea", "1.25.5")] };
+
 /// Packages of conda-forge, in a prefix of their own under .tools/.
 pub struct CondaTool {
     folder: &'static str,
-    /// Names a prefix to use instead.
+    /// Names a copy of the user's own, to use instead.
     pub variable: &'static str,
     packages: &'static [(&'static str, &'static str)],
 }

@@ -1,10 +1,18 @@
 # Start with `docker compose up`. Settings go in .env (see .env.example); docs/install.md has the rest.
 
+x-build-args: &build-args
+  # Without the setting, each is a bare name, and Docker's own proxy settings apply.
+  - http_proxy${PANTHEON_PROXY:+=}${PANTHEON_PROXY:-}
+  - https_proxy${PANTHEON_PROXY:+=}${PANTHEON_PROXY:-}
+  - no_proxy${PANTHEON_NO_PROXY:+=}${PANTHEON_NO_PROXY:-}
+  - PANTHEON_EXTRA_CA=${PANTHEON_EXTRA_CA:-}
+
 services:
   ide:
     build:
       context: .
       dockerfile: ide/Dockerfile
+      args: *build-args
     # Developers can read these in their terminal. Never add a key here, nor an env_file.
     environment:
       PANTHEON_URL: http://pantheon-engine:7420
@@ -12,6 +20,14 @@ services:
       PANTHEON_IDE_BIND: ${PANTHEON_IDE_BIND:-127.0.0.1}
       PANTHEON_IDE_PORT: ${PANTHEON_IDE_PORT:-8080}
       PASSWORD: ${PANTHEON_IDE_PASSWORD:-}
+      # git gets these two from the engine. They are here so that a change restarts the IDE, which then asks.
+      PANTHEON_IDE_NAME: ${PANTHEON_IDE_NAME:-}
+      PANTHEON_IDE_EMAIL: ${PANTHEON_IDE_EMAIL:-}
+      PANTHEON_EXTRA_CA: ${PANTHEON_EXTRA_CA:-}
+      PANTHEON_NO_PROXY: ${PANTHEON_NO_PROXY:-}
+      PANTHEON_IDE_PROXY: ${PANTHEON_IDE_PROXY:-}
+      # The exception: only root sees this one whole. ide-shell takes its login off.
+      PANTHEON_PROXY: ${PANTHEON_PROXY:-}
     ports:
       - ${PANTHEON_IDE_BIND:-127.0.0.1}:${PANTHEON_IDE_PORT:-8080}:8080
     volumes:
@@ -34,6 +50,7 @@ services:
     build:
       context: .
       dockerfile: engine/Dockerfile
+      args: *build-args
     # A file and not ${...}, so that a GITHUB_TOKEN in the admin's own shell is never handed over.
     env_file:
       - path: .env
@@ -42,7 +59,8 @@ services:
       PANTHEON_PROMPTS_DIR: /etc/pantheon/prompts
       PANTHEON_IDE_TOKEN_FILE: /var/lib/pantheon/ide/token
     volumes:
-      - ./prompts:/etc/pantheon/prompts:ro,z
+      - ./local/prompts:/etc/pantheon/prompts:ro,z
+      - ./local/secrets:/etc/pantheon/secrets:ro,z
       - engine-data:/var/lib/pantheon/data
       - claude-auth:/var/lib/pantheon/auth
       - ide-token:/var/lib/pantheon/ide
@@ -62,7 +80,7 @@ networks:
     internal: true
   # To the model provider and the git hosts.
   engine-egress:
-  # The published port, and the developer's way to package registries.
+  # The published port, and the developer's way to package registries and the extension gallery.
   ide-egress:
 
 volumes:

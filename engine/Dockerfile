@@ -7,36 +7,53 @@ ARG DEBIAN_IMAGE=debian:12.13-slim
 # To skip compiling, name an image that holds /out/pantheon-engine.
 ARG ENGINE_FROM=compile
 
-FROM ${RUST_IMAGE} AS compile
+# A proxy comes in Docker's predefined arguments. Never declare one with ARG, which would put its password
+# into the image's history.
+
+FROM ${RUST_IMAGE} AS crates
+ARG PANTHEON_EXTRA_CA
 WORKDIR /src
+COPY --chmod=755 docker/compile docker/with-network /usr/local/bin/
 COPY Cargo.toml Cargo.lock ./
 COPY tests tests
 COPY crates crates
+RUN --mount=type=cache,id=pantheon-cargo-registry,target=/usr/local/cargo/registry,sharing=locked \
+    with-network cargo fetch --locked --target "$(rustc --print host-tuple)"
+
+FROM crates AS compile
+ARG PANTHEON_EXTRA_CA
+ARG CARGO_BUILD_JOBS
+ARG TARGETARCH
 COPY prompts prompts
 # The IDE's build shares these caches, and the two take turns, which also bounds their memory.
-# Cargo goes by file times, which say nothing about a cache that another checkout filled: hence the touch.
 RUN --mount=type=cache,id=pantheon-cargo-registry,target=/usr/local/cargo/registry,sharing=locked \
-    --mount=type=cache,id=pantheon-cargo-target,target=/src/target,sharing=locked \
-    find crates prompts -exec touch {} + \
-    && cargo build --release --locked --package pantheon-engine \
-    && install -D target/release/pantheon-engine /out/pantheon-engine
+    --mount=type=cache,id=pantheon-cargo-target-${TARGETARCH},target=/src/target,sharing=locked \
+    with-network compile pantheon-engine
 
 FROM ${ENGINE_FROM} AS engine
 
-# claude is one native program. npm fetches this architecture's and checks it against the lock file.
-FROM ${NODE_IMAGE} AS claude
+# claude is one native program. npm fetches the target's and checks it against the lock file.
+FROM --platform=${BUILDPLATFORM} ${NODE_IMAGE} AS claude
+ARG PANTHEON_EXTRA_CA
+ARG TARGETARCH
 WORKDIR /src
+COPY --chmod=755 docker/with-network /usr/local/bin/
 COPY engine/claude/package.json engine/claude/package-lock.json ./
-RUN npm ci --ignore-scripts --no-audit --no-fund \
-    && install -D "node_modules/@anthropic-ai/claude-code-linux-$(node -p process.arch)/claude" /out/claude \
+RUN case "$TARGETARCH" in \
+        amd64) cpu=x64 ;; \
+        arm64) cpu=arm64 ;; \
+        *) echo "claude exists for amd64 and arm64, and not for $TARGETARCH." >&2; exit 1 ;; \
+    esac \
+    && with-network npm ci --cpu "$cpu" --ignore-scripts --no-audit --no-fund \
+    && install -D "node_modules/@anthropic-ai/claude-code-linux-$cpu/claude" /out/claude \
     && rm -rf node_modules /root/.npm
 
-FROM ${DEBIAN_IMAGE}
-RUN apt-get update \
-    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        ca-certificates git openssh-client \
-    && rm -rf /var/lib/apt/lists/*
+FROM ${DEBIAN_IMAGE} AS packages
+ARG PANTHEON_EXTRA_CA
+COPY --chmod=755 docker/install-packages docker/with-network /usr/local/bin/
+RUN with-network install-packages ca-certificates git openssh-client
 
+FROM packages
 # ssh refuses to run without a passwd entry. New volumes take their owner and mode from these folders.
 RUN groupadd --gid 10001 pantheon \
     && useradd --uid 10001 --gid pantheon --home-dir /var/lib/pantheon --shell /usr/sbin/nologin pantheon \

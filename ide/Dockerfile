@@ -9,23 +9,28 @@ ARG CODE_SERVER_IMAGE=codercom/code-server:4.114.1
 ARG GODS_FROM=compile
 ARG EXTENSION_FROM=package
 
+# engine/Dockerfile explains the caches, and why no ARG names the proxy.
+
 FROM ${RUST_IMAGE} AS compile
+ARG PANTHEON_EXTRA_CA
+ARG CARGO_BUILD_JOBS
+ARG TARGETARCH
 WORKDIR /src
+COPY --chmod=755 docker/compile docker/with-network /usr/local/bin/
 COPY Cargo.toml Cargo.lock ./
 COPY tests tests
 COPY crates crates
-# engine/Dockerfile explains the caches and the touch.
 RUN --mount=type=cache,id=pantheon-cargo-registry,target=/usr/local/cargo/registry,sharing=locked \
-    --mount=type=cache,id=pantheon-cargo-target,target=/src/target,sharing=locked \
-    find crates -exec touch {} + \
-    && cargo build --release --locked --package gods \
-    && install -D target/release/gods /out/gods
+    --mount=type=cache,id=pantheon-cargo-target-${TARGETARCH},target=/src/target,sharing=locked \
+    with-network compile gods
 
-FROM ${NODE_IMAGE} AS package
+FROM --platform=${BUILDPLATFORM} ${NODE_IMAGE} AS package
+ARG PANTHEON_EXTRA_CA
 WORKDIR /src
+COPY --chmod=755 docker/with-network /usr/local/bin/
 COPY package.json package-lock.json tsconfig.json ./
 COPY ide/extension/package.json ide/extension/
-RUN --mount=type=cache,id=pantheon-npm,target=/root/.npm npm ci --ignore-scripts --no-audit --no-fund
+RUN --mount=type=cache,id=pantheon-npm,target=/root/.npm with-network npm ci --ignore-scripts --no-audit --no-fund
 COPY ide/extension ide/extension
 RUN npm run package && install -D -m 644 ide/extension/dist/pantheon.vsix /out/pantheon.vsix
 
@@ -34,22 +39,27 @@ FROM ${EXTENSION_FROM} AS extension
 FROM ${CODE_SERVER_IMAGE} AS code-server
 
 FROM ${DEBIAN_IMAGE}
-RUN apt-get update \
-    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        acl bash-completion ca-certificates curl git less libstdc++6 nano openssh-client procps \
-        python3 python3-venv \
-    && rm -rf /var/lib/apt/lists/*
+ARG PANTHEON_EXTRA_CA
+COPY --chmod=755 docker/add-toolchains docker/install-packages docker/with-network /usr/local/bin/
+RUN with-network install-packages \
+    acl bash-completion ca-certificates curl git less libstdc++6 nano openssh-client procps python3 python3-venv
+
+# The admin's additions come before Pantheon's own programs, so that an upgrade finds them cached.
+ARG TARGETARCH
+RUN --mount=source=local/toolchains,target=/mnt with-network add-toolchains /mnt
 
 # Only the program is taken from the official image, whose user may become root with sudo.
 COPY --from=code-server /usr/lib/code-server /usr/lib/code-server
 
 # Repositories in /projects may belong to the host's root, which git would otherwise refuse to open.
+# Without pull.rebase, the Source Control view's Sync fails once a colleague has pushed.
 RUN ln -s /usr/lib/code-server/bin/code-server /usr/local/bin/code-server \
     && groupadd --gid 1000 coder \
     && useradd --uid 1000 --gid coder --create-home --shell /bin/bash coder \
     && install -d -o coder -g coder /projects \
     && git config --system safe.directory '*' \
-    && git config --system init.defaultBranch main
+    && git config --system init.defaultBranch main \
+    && git config --system pull.rebase false
 
 COPY --from=gods /out/gods /usr/local/bin/gods
 RUN gods completions bash > /usr/share/bash-completion/completions/gods

@@ -3,7 +3,11 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { eventually } from "../../browser/support/wait.ts";
+import { MemoryGroup } from "./memory.ts";
 import { run, type RunOptions, toolFolder } from "./run.ts";
+
+/** What the builds are promised to fit in. */
+const MEMORY_BYTES = 4e9;
 
 /**
  * A Docker engine of the tests' own, in a temporary folder. It leaves the machine's firewall and
@@ -13,6 +17,7 @@ export class Docker {
   /** Removed at the end. Tests may keep files here too. */
   readonly folder = fs.mkdtempSync(path.join(os.tmpdir(), "pantheon-docker-"));
   readonly env = { DOCKER_HOST: `unix://${this.path("docker.sock")}`, DOCKER_CONFIG: this.path("client") };
+  readonly memory = new MemoryGroup(path.basename(this.folder));
   private daemon?: ChildProcess;
 
   async start(): Promise<void> {
@@ -29,6 +34,7 @@ export class Docker {
     }
 
     fs.writeFileSync(this.path("daemon.json"), "{}");
+    this.memory.create(MEMORY_BYTES);
     const log = fs.openSync(this.path("daemon.log"), "w");
     const flags = [
       `--config-file=${this.path("daemon.json")}`,
@@ -36,6 +42,7 @@ export class Docker {
       `--data-root=${this.path("data")}`,
       `--exec-root=${this.path("exec")}`,
       `--pidfile=${this.path("pid")}`,
+      ...["--exec-opt=native.cgroupdriver=cgroupfs", `--cgroup-parent=/${this.memory.name}`],
       ...["--iptables=false", "--ip-forward=false", "--ip-masq=false", "--bridge=none"],
     ];
     // Detached, so that Ctrl+C leaves it running until its containers and bridges are gone.
@@ -74,6 +81,7 @@ export class Docker {
     }
     for (const mount of mountsBelow(this.folder).reverse()) spawnSync("umount", ["--lazy", mount]);
     fs.rmSync(this.folder, { recursive: true, force: true });
+    this.memory.remove();
   }
 
   private runNow(...args: string[]): string {

@@ -10,14 +10,23 @@ COPY bin /opt/node/bin
 COPY lib /opt/node/lib
 COPY --from=pantheon-test/certificates /ca-certificates.crt /opt/node/
 ENV PATH=/opt/node/bin:$PATH NODE_EXTRA_CA_CERTS=/opt/node/ca-certificates.crt
+# npm would wait over a minute before it gives up on a certificate.
+ENV npm_config_fetch_retry_mintimeout=1000 npm_config_fetch_retry_maxtimeout=3000
+
+# Stands in for debian:*-slim where a company's mirror speaks HTTPS. Security updates still come by HTTP. Context: any.
+FROM pantheon-test/debian AS debian-https
+RUN sed -i '/security/!s#http:#https:#' /etc/apt/sources.list
+
+# Enough of rust:*-slim to fetch crates. Context: the Rust toolchain.
+FROM pantheon-test/debian AS cargo
+COPY bin/cargo bin/rustc /usr/local/cargo/bin/
+COPY lib /usr/local/cargo/lib
+ENV PATH=/usr/local/cargo/bin:$PATH CARGO_HOME=/usr/local/cargo
 
 # Stands in for rust:*-slim, and has the same packages. Context: the Rust toolchain.
-FROM pantheon-test/debian AS rust
+FROM cargo AS rust
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates gcc libc6-dev
-COPY bin /usr/local/cargo/bin
-COPY lib /usr/local/cargo/lib
 COPY --from=pantheon-test/certificates /ca-certificates.crt /etc/ssl/certs/
-ENV PATH=/usr/local/cargo/bin:$PATH CARGO_HOME=/usr/local/cargo
 
 # Stands in for the one folder that is taken from codercom/code-server. Context: code-server's conda prefix.
 FROM scratch AS code-server
@@ -46,3 +55,14 @@ RUN useradd --create-home --password '*' --shell /usr/bin/git-shell git \
     && install -d /home/git/.ssh /run/sshd \
     && chown -R git /acme /home/git
 CMD ["/usr/sbin/sshd", "-D", "-e"]
+
+# Context: the folder that holds the gitea program.
+FROM git AS gitea
+COPY gitea /usr/local/bin/
+RUN printf '%s\n' '[database]' DB_TYPE=sqlite3 '[security]' INSTALL_LOCK=true '[cron.update_checker]' ENABLED=false \
+        '[server]' ROOT_URL=http://gitea.test:3000/ DISABLE_SSH=true > /tmp/app.ini \
+    && install -d -o git /gitea /gitea/custom /gitea/custom/conf \
+    && install -o git /tmp/app.ini /gitea/custom/conf/
+ENV GITEA_WORK_DIR=/gitea USER=git
+USER git
+CMD ["gitea", "web"]

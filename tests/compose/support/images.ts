@@ -21,8 +21,10 @@ export async function buildLocalImages(docker: Docker): Promise<void> {
   await buildLocalImage(docker, "code-server", codeServer);
   await buildLocalImage(docker, "model", debug);
   await buildLocalImage(docker, "git", certificates);
-  if (FROM_SOURCE) await buildLocalImage(docker, "rust", await rustToolchain());
-  else await buildLocalImage(docker, "programs", debug);
+  await buildLocalImage(docker, "gitea", giteaFolder());
+  await buildLocalImage(docker, "debian-https", certificates);
+  await buildLocalImage(docker, FROM_SOURCE ? "rust" : "cargo", await rustToolchain());
+  if (!FROM_SOURCE) await buildLocalImage(docker, "programs", debug);
 }
 
 /** Builds a target of images.Dockerfile as `pantheon-test/TARGET`. */
@@ -32,7 +34,7 @@ export async function buildLocalImage(docker: Docker, target: string, context: s
   await docker.run(["buildx", "build", ...flags, context]);
 }
 
-async function debianArchive(): Promise<string> {
+export async function debianArchive(): Promise<string> {
   const archive = path.join(ROOT, ".tools/images/debian-12.tar");
   if (!fs.existsSync(archive)) {
     const draft = `${archive}.${process.pid}`;
@@ -41,6 +43,10 @@ async function debianArchive(): Promise<string> {
     fs.renameSync(draft, archive);
   }
   return archive;
+}
+
+function giteaFolder(): string {
+  return path.join(toolFolder("PANTHEON_TEST_GITEA", "gitea"), "bin");
 }
 
 function rustToolchain(): Promise<string> {

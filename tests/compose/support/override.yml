@@ -1,9 +1,10 @@
-# What the tests add to docker-compose.yml: local base images, a scripted model and a git host.
+# What the tests add to docker-compose.yml: local base images, a scripted model, an SSH host and a Gitea.
 
 x-build: &build
   network: host
   args:
-    DEBIAN_IMAGE: pantheon-test/debian
+    CARGO_BUILD_JOBS: 2 # what a machine with 4 GB would choose
+    DEBIAN_IMAGE: ${TEST_DEBIAN_IMAGE}
     NODE_IMAGE: pantheon-test/node
     RUST_IMAGE: ${TEST_RUST_IMAGE}
     CODE_SERVER_IMAGE: pantheon-test/code-server
@@ -31,6 +32,20 @@ services:
   git:
     image: pantheon-test/git
     init: true
+    volumes: ["git-home:/home/git", "git-repositories:/acme"]
     networks:
       engine-egress:
         aliases: [git.test]
+
+  gitea:
+    image: pantheon-test/gitea
+    init: true
+    volumes: ["gitea:/gitea"]
+    networks:
+      engine-egress:
+        aliases: [gitea.test]
+
+volumes:
+  git-home:
+  git-repositories:
+  gitea:

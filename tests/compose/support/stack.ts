@@ -6,9 +6,9 @@ import path from "node:path";
 import { ScriptedModel } from "../../browser/support/model.ts";
 import type { Docker } from "./docker.ts";
 import { buildLocalImage, FROM_SOURCE } from "./images.ts";
-import { ROOT, run, type RunOptions } from "./run.ts";
+import { attempt, ROOT, run, type RunOptions } from "./run.ts";
 
-export type Service = "ide" | "pantheon-engine" | "model" | "git";
+export type Service = "ide" | "pantheon-engine" | "model" | "git" | "gitea";
 
 /** The parts of `docker inspect` that the tests read. */
 export interface Container {
@@ -23,6 +23,8 @@ export interface Container {
 export class Stack {
   readonly folder: string;
   port = 0;
+  debianImage = "pantheon-test/debian";
+  private settings: Record<string, string> = {};
 
   constructor(private readonly docker: Docker) {
     this.folder = docker.path("pantheon");
@@ -47,22 +49,30 @@ export class Stack {
     this.port = await freePort();
   }
 
+  /** Builds both images, and prints what that cost. */
+  async build(): Promise<void> {
+    const prebuilt = FROM_SOURCE ? [] : await this.prebuild();
+    const [started, diskBefore] = [Date.now(), await this.diskBytes()];
+    const peak = await this.docker.memory.peakDuring(() => this.bake(...prebuilt, "ide", "pantheon-engine"));
+    const seconds = Math.round((Date.now() - started) / 1000);
+    const disk = Math.max(0, (await this.diskBytes()) - diskBefore);
+    const size = (image: string) =>
+      this.docker.run(["images", "--format={{.Size}}", `pantheon-test/${image}`]);
+    const gigabytes = (bytes: number) => `${(bytes / 1e9).toFixed(1)} GB`;
+    console.log(
+      `Built in ${seconds} s, with at most ${gigabytes(peak)} of memory, and ${gigabytes(disk)} of disk ` +
+        `beside the base images: ide ${await size("ide")}, engine ${await size("engine")}`,
+    );
+  }
+
   /**
    * Has Buildx build what the Compose file describes, as Compose itself does.
    * `compose build` would refuse conda-forge's Buildx, which does not know its own version.
    */
-  async build(): Promise<void> {
-    const prebuilt = FROM_SOURCE ? [] : await this.prebuild();
-    const input = await this.compose(["config"]);
-    const started = Date.now();
-    await this.docker.run(
-      ["buildx", "bake", "--file=-", "--allow=network.host", ...prebuilt, "ide", "pantheon-engine"],
-      { cwd: this.folder, input },
-    );
-    const size = (image: string) =>
-      this.docker.run(["images", "--format={{.Size}}", `pantheon-test/${image}`]);
-    const seconds = Math.round((Date.now() - started) / 1000);
-    console.log(`Built in ${seconds} s: ide ${await size("ide")}, engine ${await size("engine")}`);
+  async bake(...args: string[]): Promise<void> {
+    // From the folder above: given YAML, Buildx would read .env once more, and it cannot read a BOM.
+    const options = { cwd: this.docker.folder, input: await this.compose(["config"]) };
+    await this.docker.run(["buildx", "bake", "--file=-", "--allow=network.host", ...args], options);
   }
 
   async up(): Promise<void> {
@@ -75,8 +85,8 @@ export class Stack {
     const files = ["docker-compose.yml", path.join(import.meta.dirname, "override.yml")];
     const env = {
       PANTHEON_IDE_PORT: String(this.port),
-      // The builder looks up every base image, also that of a stage which it then skips.
-      TEST_RUST_IMAGE: FROM_SOURCE ? "pantheon-test/rust" : "pantheon-test/debian",
+      TEST_DEBIAN_IMAGE: this.debianImage,
+      TEST_RUST_IMAGE: FROM_SOURCE ? "pantheon-test/rust" : "pantheon-test/cargo",
       ...options.env,
     };
     const flags = files.map((file) => `--file=${file}`);
@@ -87,25 +97,25 @@ export class Stack {
     return this.compose(["exec", "-T", service, ...command], { input });
   }
 
-  /** Runs a script as the developer, in the sample project, and gives both of its outputs. */
-  asDeveloper(script: string, input?: string): Promise<string> {
-    const flags = ["-T", "--user=coder", "--workdir=/projects/sample"];
-    return this.compose(["exec", ...flags, "ide", "bash", "-euc", `exec 2>&1; ${script}`], { input });
+  /** Runs a script as the developer, in a project, and gives both of its outputs. */
+  asDeveloper(script: string, { project = "sample", input = "" } = {}): Promise<string> {
+    return this.exec("ide", ["ide-shell", "bash", "-euc", `exec 2>&1; cd ${project}; ${script}`], input);
   }
 
   password(): Promise<string> {
     return this.exec("ide", ["ide-password"]);
   }
 
-  /** Writes .env as an admin does: a copy of .env.example, with these lines filled in. */
-  writeSettings(settings: Record<string, string>): void {
+  /** Fills these lines in, in a copy of .env.example, and saves it as Notepad may: with a BOM and CRLF. */
+  addSettings(settings: Record<string, string>): void {
+    Object.assign(this.settings, settings);
     let text = fs.readFileSync(this.path(".env.example"), "utf8");
-    for (const [name, value] of Object.entries(settings)) {
+    for (const [name, value] of Object.entries(this.settings)) {
       const line = new RegExp(`^#?${name}=.*$`, "m");
       assert.match(text, line);
       text = text.replace(line, () => `${name}='${value}'`);
     }
-    fs.writeFileSync(this.path(".env"), text);
+    fs.writeFileSync(this.path(".env"), `\uFEFF${text.replaceAll("\n", "\r\n")}`);
   }
 
   async inspect(service: Service): Promise<Container> {
@@ -113,10 +123,20 @@ export class Stack {
     return JSON.parse(await this.docker.run(["inspect", "--format={{json .}}", id])) as Container;
   }
 
-  async model(): Promise<ScriptedModel> {
-    const [network] = Object.values((await this.inspect("model")).NetworkSettings.Networks);
+  async address(service: Service): Promise<string> {
+    const [network] = Object.values((await this.inspect(service)).NetworkSettings.Networks);
     assert.ok(network);
-    return new ScriptedModel(`http://${network.IPAddress}:8000`);
+    return network.IPAddress;
+  }
+
+  async model(): Promise<ScriptedModel> {
+    return new ScriptedModel(`http://${await this.address("model")}:8000`);
+  }
+
+  private async diskBytes(): Promise<number> {
+    const flags = ["--summarize", "--one-file-system", "--block-size=1"];
+    // du fails if a file goes while it counts, and still prints the sum.
+    return parseInt((await attempt("du", [...flags, this.docker.path("data")])).stdout);
   }
 
   /** Packages the clone's extension on this machine, and gives the flags that keep Docker from compiling. */

@@ -66,7 +66,7 @@ pub struct JobOutcome {
     /// The first line of the commit's message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
-    /// The agent was stopped, and the commit holds what it had done by then.
+    /// The agent was stopped or one of its files was refused, and the commit holds the rest of its work.
     pub partial: bool,
     pub pushed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]

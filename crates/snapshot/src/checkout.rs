@@ -33,6 +33,8 @@ pub struct Capture {
     pub tree: Oid,
     /// New files that the repository's ignore rules keep out.
     pub ignored: Vec<PathBuf>,
+    /// Why a written file is not in the tree, for the first such file.
+    pub refusal: Option<Failure>,
 }
 
 impl Checkout {
@@ -75,19 +77,26 @@ impl Checkout {
                 index.remove_path(path)?;
             }
         }
-        let mut ignored = Vec::new();
+        let (mut ignored, mut refusal) = (Vec::new(), None);
         for path in written {
-            self.check_writable(&path)?;
             let contents = fs::read(self.folder.join(&path))?;
-            if contents.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&contents).trim_ascii() == DELETION {
-                index.remove_path(&path)?;
-            } else if self.base.get(&path).is_none() && staging.is_path_ignored(&path)? {
-                ignored.push(path);
-            } else {
-                self.stage(&staging, &mut index, &path, &contents)?;
+            let staged = self.check_writable(&path).map_err(Error::from).and_then(|()| {
+                if contents.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&contents).trim_ascii() == DELETION
+                {
+                    Ok(index.remove_path(&path)?)
+                } else if self.base.get(&path).is_none() && staging.is_path_ignored(&path)? {
+                    ignored.push(path.clone());
+                    Ok(())
+                } else {
+                    self.stage(&staging, &mut index, &path, &contents)
+                }
+            });
+            match staged {
+                Err(Error::Refused(failure)) => refusal = refusal.or(Some(failure)),
+                staged => staged?,
             }
         }
-        Ok(Capture { tree: index.write_tree_to(&staging)?, ignored })
+        Ok(Capture { tree: index.write_tree_to(&staging)?, ignored, refusal })
     }
 
     /// Every path that is not a folder, and the files among them that were written to.
@@ -299,7 +308,9 @@ mod tests {
             ("vendor/a", "vendor is a submodule"),
             ("a/.git/config", "git keeps that name"),
         ] {
-            let failure = change(&fixture, base, &[(path, "# caf\u{FFFD}")]).err().unwrap();
+            let capture = change(&fixture, base, &[(path, "# caf\u{FFFD}"), ("z.txt", "fine")]).unwrap();
+            assert_eq!(capture.tree, change(&fixture, base, &[("z.txt", "fine")]).unwrap().tree);
+            let failure = capture.refusal.unwrap();
             assert!(failure.detail.contains(path) && failure.detail.contains(why), "{failure}");
         }
     }

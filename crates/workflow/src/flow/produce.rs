@@ -26,7 +26,7 @@ pub(super) struct Product {
     pub commit: Option<Oid>,
     pub strategy: Strategy,
     pub summary: Option<String>,
-    /// Why the agent did not finish. The commit then holds what it had done.
+    /// Why the work is not whole: the agent was stopped, or a file was refused. The commit then holds the rest.
     pub stopped_by: Option<Failure>,
 }
 
@@ -70,10 +70,9 @@ pub(super) async fn produce(
         Err(failure) => (Some("The agent was stopped before it had finished.".to_owned()), Some(failure)),
     };
 
-    let Capture { tree, ignored } = match objects.with(move |repository| checkout.capture(repository)).await {
-        Ok(capture) => capture,
-        Err(failure) => return Err(stopped_by.unwrap_or(failure)),
-    };
+    let Capture { tree, ignored, refusal } =
+        objects.with(move |repository| checkout.capture(repository)).await?;
+    let stopped_by = stopped_by.or(refusal);
     if !ignored.is_empty() {
         run.note(ignored_note(&ignored)).await?;
     }

@@ -536,7 +536,7 @@ export interface components {
             /** @default [] */
             files?: components["schemas"]["FileChange"][];
             /**
-             * @description The agent was stopped, and the commit holds what it had done by then.
+             * @description The agent was stopped or one of its files was refused, and the commit holds the rest of its work.
              * @default false
              */
             partial?: boolean;

@@ -172,8 +172,9 @@ async fn the_commit_holds_what_git_add_would_and_nothing_else_changes() {
     clone.commit("The same by hand");
     assert_eq!(remote.git(&["ls-tree", "-r", "main"]), clone.git(&["ls-tree", "-r", "HEAD"]));
 
-    engine.model.script([Step::write("lib/patch.c", "x"), Step::text("Done.")]);
+    engine.model.script([Step::write("lib/patch.c", "x").and_write("good.c", "x"), Step::text("Done.")]);
     assert_mentions(&run(&engine, &remote, json!({})).await.problem("change_refused"), "lib is a submodule");
+    assert_eq!(engine.api.get("/jobs?kept=true").await.ok()["jobs"][0]["files"][0]["path"], "good.c");
     server.set_nonblocking(true).unwrap();
     assert!(server.accept().is_err(), "the submodule's server was contacted");
 }

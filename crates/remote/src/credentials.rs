@@ -126,15 +126,29 @@ impl Access {
 
     /// The lines that would give this remote a credential. `kind` is `TOKEN` or `SSH_KEY`.
     pub fn lines_to_add(&self, kind: &str) -> String {
-        match &self.address {
-            Address::Network(endpoint) if endpoint.host == "github.com" => {
-                format!("An admin can add GITHUB_{kind}=... to .env.")
-            }
-            address => format!(
-                "An admin can add PANTHEON_GIT_WORK_REPOS={} and PANTHEON_GIT_WORK_{kind}=... to .env.",
-                pattern_for(address)
-            ),
+        let Address::Network(endpoint) = &self.address else { return String::new() };
+        if endpoint.host == "github.com" {
+            return format!("An admin can add GITHUB_{kind}=... to .env.");
         }
+        // A new group with only a token would take git away from the key that works.
+        let own_group = self.ssh_key.as_ref().and_then(|key| key.setting().strip_suffix("_SSH_KEY"));
+        let (prefix, mut lines) = match own_group.filter(|prefix| *prefix != "GITHUB") {
+            Some(prefix) => (prefix.to_owned(), Vec::new()),
+            None => {
+                let name = endpoint.path.trim_end_matches(".git").rsplit('/').next().unwrap_or_default();
+                let prefix = format!(
+                    "PANTHEON_GIT_{}",
+                    name.to_uppercase().replace(|c: char| !c.is_alphanumeric(), "_")
+                );
+                let repos = format!("{prefix}_REPOS={}", pattern_for(&self.address));
+                (prefix, vec![repos])
+            }
+        };
+        lines.push(format!("{prefix}_{kind}=..."));
+        if kind == "TOKEN" && endpoint.is_ssh() {
+            lines.push(format!("{prefix}_URL=<the forge's web address>"));
+        }
+        format!("An admin can add {} to .env.", lines.join(" and "))
     }
 }
 
@@ -264,6 +278,20 @@ mod tests {
         for url in ["ssh://git@a.test:2222/x/y", "https://a.test:3000/git/x/y"] {
             assert_eq!(resolve(&below, url), "https://a.test:3000/git/x/y with A_TOKEN for x/y");
         }
+    }
+
+    #[test]
+    fn a_missing_token_is_asked_for_in_the_group_that_has_the_key() {
+        let folder = tempfile::tempdir().unwrap();
+        let hint = |setting| {
+            let address: Address = "ssh://git@a.test:2222/x/my-app.git".parse().unwrap();
+            let ssh_key = Some(SshKey::store(setting, &"".into(), folder.path()).unwrap());
+            Access { route: address.clone(), address, ssh_key, account: None }.lines_to_add("TOKEN")
+        };
+        assert!(
+            hint("PANTHEON_GIT_A_SSH_KEY").contains("add PANTHEON_GIT_A_TOKEN=... and PANTHEON_GIT_A_URL=")
+        );
+        assert!(hint("GITHUB_SSH_KEY").contains("add PANTHEON_GIT_MY_APP_REPOS=a.test:2222/x/my-app and"));
     }
 
     #[test]

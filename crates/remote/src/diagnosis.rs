@@ -14,7 +14,7 @@ use crate::{Mirror, Patterns, Remotes};
 const TIMEOUT: Duration = Duration::from_secs(25);
 
 impl Remotes {
-    /// One check for each pattern: the user's own if there are any, else the engine's.
+    /// One check for each of the engine's patterns. With a user's grant, for each that lies within both lists.
     pub async fn diagnose(&self, granted: Option<&Patterns>) -> Vec<Check> {
         let check = async |pattern: &Pattern| {
             let silent = || {
@@ -30,7 +30,16 @@ impl Remotes {
             };
             Check { detail: format!("{}: {}", pattern.text, check.detail), ..check }
         };
-        join_all(granted.unwrap_or(&self.allowed).iter().map(check)).await
+        let Some(granted) = granted else { return join_all(self.allowed.iter().map(check)).await };
+        let lies_in = |others: &Patterns, pattern: &Pattern| {
+            pattern.example().is_some_and(|example| others.covers(&example))
+        };
+        let own = granted.iter().filter(|pattern| lies_in(&self.allowed, pattern));
+        let shared = self
+            .allowed
+            .iter()
+            .filter(|pattern| lies_in(granted, pattern) && !granted.texts().contains(&&*pattern.text));
+        join_all(own.chain(shared).map(check)).await
     }
 
     async fn try_pattern(&self, pattern: &Pattern) -> Result<Check, Failure> {

@@ -29,7 +29,7 @@ pub use known_hosts::{HostKey, KnownHosts, SshHost};
 pub use mirror::{Branches, Mirror, PushError};
 pub use pantheon_forge::{Draft, GitHubApp, Kind as ForgeKind};
 pub use patterns::Patterns;
-pub use relay::{PushRights, Service};
+pub use relay::{PushRights, Relayed, Service};
 pub use ssh_key::SshKey;
 
 use crate::credentials::Credentials;

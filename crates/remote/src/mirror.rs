@@ -248,7 +248,7 @@ impl Mirror {
     }
 }
 
-/// A fetch that was killed may have left its locks. No other can be running.
+/// A fetch that was killed may have left its locks. This engine runs no other at the same time.
 fn remove_stale_locks(repository: &Path) {
     let files = WalkDir::new(repository)
         .into_iter()

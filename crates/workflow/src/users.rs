@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pantheon_protocol::{Author, Failure};
-use pantheon_remote::{Mirror, Patterns, PushRights};
+use pantheon_remote::{Mirror, Patterns, PushRights, Relayed};
 use tokio::io::AsyncRead;
 
 use crate::Engine;
@@ -32,8 +32,12 @@ impl Engine {
         // Tracked like a job, so that a graceful stop waits for it.
         let relay =
             self.halted.run_until_cancelled(mirror.receive_pack(push, rights, &self.parts.settings.scratch));
-        let report = self.tasks.track_future(relay).await.unwrap_or_else(|| Err(crate::interrupted()))?;
-        tracing::info!(user, "Relayed a push to {}", mirror.address());
+        let Relayed { report, log } =
+            self.tasks.track_future(relay).await.unwrap_or_else(|| Err(crate::interrupted()))?;
+        // The host sees only the engine's account, so this is the record of who pushed.
+        for line in log {
+            tracing::info!(user, remote = %mirror.address(), "Push of {line}");
+        }
         Ok(report)
     }
 

@@ -26,6 +26,15 @@ pub enum PushRights {
     Rewrite,
 }
 
+/// A push that has been dealt with.
+#[derive(Default)]
+pub struct Relayed {
+    /// The answer to git.
+    pub report: Vec<u8>,
+    /// For each ref, a line that says what was asked and what came of it.
+    pub log: Vec<String>,
+}
+
 struct Request {
     updates: Vec<Update>,
     capabilities: Vec<String>,
@@ -43,19 +52,19 @@ struct Update {
 }
 
 impl Mirror {
-    /// Reads a push as it streams in, and returns git's report on it.
+    /// Reads a push as it streams in, and passes on what the user may do.
     pub async fn receive_pack(
         &self,
         mut body: impl AsyncRead + Unpin,
         rights: PushRights,
         scratch: &Path,
-    ) -> Result<Vec<u8>, Failure> {
+    ) -> Result<Relayed, Failure> {
         let mut request = Request::read(&mut body).await.map_err(|error| {
             Failure::new(ErrorCode::InvalidRequest, format!("The push cannot be read: {error}."))
         })?;
         // Before a large push, git sends an empty one to try its credentials.
         if request.updates.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Relayed::default());
         }
         let messages = match self.pass_on(&mut request, &mut body, rights, scratch).await {
             Ok(messages) => messages,
@@ -63,7 +72,10 @@ impl Mirror {
         };
         // git reads the report only once it has sent everything.
         let _gone_anyway = tokio::io::copy(&mut body.take(MOST_PACK_BYTES), &mut tokio::io::sink()).await;
-        Ok(request.report(&messages))
+        Ok(Relayed {
+            report: request.report(&messages),
+            log: request.updates.iter().map(Update::describe).collect(),
+        })
     }
 
     /// Fills in each update's result, and returns what to show the user.
@@ -101,6 +113,10 @@ impl Mirror {
         arguments.extend(["--".to_owned(), self.access().route.to_string()]);
         arguments.extend(allowed.iter().map(|update| update.refspec()));
         let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
+        for update in &mut allowed {
+            update.result =
+                Err("no clear answer from the remote; fetch to see whether it arrived".to_owned());
+        }
         let output = self.git().run(self.access(), quarantine.path(), &arguments, TRANSFER_TIMEOUT).await?;
 
         let verdicts = verdicts(&output.stdout);
@@ -108,12 +124,12 @@ impl Mirror {
             return Err(explain(self.access(), &output.stderr).await);
         }
         for update in &mut allowed {
-            update.result = match verdicts.get(update.reference.as_str()) {
-                Some(verdict) => verdict.map_err(str::to_owned),
+            match verdicts.get(update.reference.as_str()) {
+                Some(verdict) => update.result = verdict.map_err(str::to_owned),
                 // A host may take a push to `refs/for/main` and report it under another name.
-                None if output.status.success() => Ok(()),
-                None => Err("the remote's answer is unclear; fetch to see what it took".to_owned()),
-            };
+                None if output.status.success() => update.result = Ok(()),
+                None => {}
+            }
         }
         let from_the_remote = output.stderr.lines().filter_map(|line| line.strip_prefix("remote: "));
         messages.extend(from_the_remote.flat_map(|line| [line.trim_end(), "\n"]));
@@ -241,6 +257,16 @@ impl Update {
     /// `old` is only the client's word. The lease holds the remote to it, and without one git forces nothing.
     fn lease(&self) -> Option<String> {
         Some(format!("--force-with-lease={}:{}", self.reference, self.old?))
+    }
+
+    fn describe(&self) -> String {
+        let [old, new] =
+            [self.old, self.new].map(|id| id.map_or_else(|| "none".to_owned(), |id| id.to_string()));
+        let verdict = self
+            .result
+            .as_ref()
+            .map_or_else(|reason| format!("not done: {}", words(reason)), |()| "done".to_owned());
+        format!("{} from {old} to {new}: {verdict}", self.reference)
     }
 
     fn refspec(&self) -> String {

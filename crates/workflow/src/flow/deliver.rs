@@ -104,7 +104,8 @@ impl Delivery<'_> {
 
         // Servers word a lost race in many ways, and a push can arrive though its answer does not. So look.
         let look = async { self.mirror.fetch(&self.mirror.branches().await?, branch).await };
-        if let Ok(tip) = look.await {
+        let seen = look.await;
+        if let Ok(tip) = seen {
             let contains = move |repository: &Repository| {
                 Ok(tip.map(|tip| commit::is_in_history(repository, commit, tip)).transpose()? == Some(true))
             };
@@ -117,7 +118,14 @@ impl Delivery<'_> {
         }
         match error {
             PushError::Refused(words) => Ok(Push::Refused(words)),
-            PushError::Failed(failure) => Err(failure),
+            PushError::Failed(failure) if seen.is_ok() => Err(failure),
+            PushError::Failed(failure) => {
+                let detail = format!(
+                    "{} The engine cannot tell whether the push to {branch} arrived.",
+                    failure.detail
+                );
+                Err(Failure { detail, ..failure })
+            }
         }
     }
 

@@ -78,3 +78,20 @@ async fn a_client_of_another_age_is_told_what_to_update() {
     assert_mentions(&call("0").await.problem("incompatible_client"), "Update gods and the extension");
     assert_mentions(&call("999").await.problem("incompatible_client"), "updates the engine");
 }
+
+#[tokio::test]
+async fn a_user_is_shown_the_remotes_that_both_the_engine_and_their_grant_allow() {
+    let engine = Engine::start().await;
+    let (root, app) = (engine.root().display(), engine.remote("app").url());
+
+    for (grant, tried) in
+        [(format!("file://{root}/*"), format!("file://{root}/remotes/*")), (app.clone(), app)]
+    {
+        engine.run(&["user", "set", "alice", "--repos", &grant]).success();
+        let status = engine.api.get("/diagnosis").await.ok();
+        let remotes: Vec<_> =
+            status["checks"].as_array().unwrap().iter().filter(|check| check["name"] == "remote").collect();
+        assert_eq!((remotes.len(), &remotes[0]["state"]), (1, &json!("ok")), "{status}");
+        assert_mentions(&remotes[0]["detail"], &format!("{tried}: "));
+    }
+}

@@ -58,7 +58,7 @@ async fn a_token_goes_only_where_it_belongs_and_only_if_the_host_proves_itself()
 
     restart_with(&mut engine, &[("PANTHEON_GIT_A_REPOS", &format!("{host}/other"))]).await;
     assert_eq!(
-        logins_of_a_failure(&engine, "app.git", &format!("PANTHEON_GIT_WORK_REPOS={host}/app")).await,
+        logins_of_a_failure(&engine, "app.git", &format!("PANTHEON_GIT_APP_REPOS={host}/app")).await,
         [false]
     );
 

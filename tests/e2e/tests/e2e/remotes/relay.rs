@@ -157,6 +157,10 @@ async fn force_pushes_and_deletions_need_a_grant() {
     mine.git(&[["push", "origin"].as_slice(), &rewrites].concat());
     assert_eq!(remote.git(&["rev-parse", "main", "v1"]), mine.git(&["rev-parse", "HEAD^", "HEAD"]));
     assert_eq!(remote.git(&["branch", "--list", "topic"]), "");
+    let deletion = format!("Push of refs/heads/topic from {} to none: ", mine.git(&["rev-parse", "HEAD"]));
+    for verdict in ["not done: a deletion needs a grant", "done"] {
+        assert!(engine.log().contains(&format!("{deletion}{verdict} user=\"alice\"")));
+    }
 }
 
 #[tokio::test]

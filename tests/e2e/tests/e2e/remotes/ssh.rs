@@ -109,7 +109,7 @@ async fn nothing_is_pushed_over_ssh_unless_both_ends_are_who_they_should_be() {
         (&client, &server.known_as("stranger"), "is not the one that the engine knows"),
         (&server.read("stranger"), &host, "did not accept the engine's SSH key"),
         (&server.read("locked"), &host, "GITHUB_SSH_KEY has a passphrase"),
-        ("", &host, "PANTHEON_GIT_WORK_SSH_KEY="),
+        ("", &host, "PANTHEON_GIT_APP_SSH_KEY="),
     ] {
         restart_with(&mut engine, &[("GITHUB_SSH_KEY", key), ("PANTHEON_KNOWN_HOSTS", known_hosts)]).await;
         assert_mentions(

@@ -7,15 +7,16 @@
 //! | `cache/` | Mirrors and unpacked uploads, rebuilt when missing |
 //! | `scratch/` | Checkouts and slots, emptied at each start |
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use pantheon_remote::KnownHosts;
 use pantheon_store::Store;
 use secrecy::{ExposeSecret, SecretString};
+use tempfile::TempDir;
 
 use crate::settings::Settings;
 
@@ -98,6 +99,20 @@ impl DataFolder {
         }
         DirBuilder::new().recursive(true).mode(0o700).create(&scratch)?;
         Ok((lock, scratch))
+    }
+
+    /// A folder for SSH keys, which should not reach the data's disk, and for a socket, whose path must be short.
+    ///
+    /// Its name is this engine's own, so that what a crash left there goes at the next start. Call it only after
+    /// [`Self::take_over`].
+    pub fn private_folder(&self) -> Result<TempDir> {
+        let name = format!("pantheon-{}-{:x}", self.engine_id()?, fs::metadata(&self.root)?.ino());
+        let _usually_absent = fs::remove_dir_all(std::env::temp_dir().join(&name));
+        Ok(tempfile::Builder::new()
+            .prefix(&name)
+            .rand_bytes(0)
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir()?)
     }
 
     fn lock_file(&self, name: &str) -> Result<File> {

@@ -128,6 +128,9 @@ async fn prepare(
         _ => Reach::Either,
     };
     let situation = Situation::survey(ui, engine, &repository, options.branch.as_deref(), reach).await?;
+    if let Some(path) = request.path.as_ref().filter(|path| !repository.root.join(path).exists()) {
+        ui.warn(&format!("There is no folder {path} here yet."));
+    }
     let route = plan::agree(ui, &repository, &situation, &request, consent).await?;
 
     request.author = repository.author();

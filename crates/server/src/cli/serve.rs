@@ -1,6 +1,4 @@
-use std::fs::Permissions;
 use std::io::IsTerminal;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -51,10 +49,8 @@ pub async fn run() -> Result<()> {
         .await
         .with_context(|| format!("The engine cannot listen on {address} (PANTHEON_LISTEN)"))?;
 
-    // Apart from the data folder: the SSH key should not reach a disk, and a socket's path must be short.
     let private =
-        tempfile::Builder::new().prefix("pantheon-").permissions(Permissions::from_mode(0o700)).tempdir();
-    let private = private.context("The engine needs a temporary folder that it can write (TMPDIR)")?;
+        data.private_folder().context("The engine needs a temporary folder that it can write (TMPDIR)")?;
     let engine = Engine::start(assemble(&settings, &data, store.clone(), &scratch, private.path())?).await?;
     tracing::info!(
         "Pantheon engine {} is listening on http://{}",

@@ -40,7 +40,11 @@ pub async fn run(command: Command) -> Result<()> {
     let store = DataFolder::open(&settings)?.store(&settings).await?;
     let users = match command {
         Command::Set { user, changes } => {
+            let is_known = store.users().await?.contains(&user);
             changes.apply(&store, &user).await?;
+            if !is_known {
+                eprintln!("{user} is a new user, with no token yet. `user list` shows the others.");
+            }
             vec![user]
         }
         Command::List => store.users().await?,

@@ -11,7 +11,7 @@ async fn the_identity_that_an_admin_set_is_the_author_whatever_the_client_says()
     let remote = engine.remote("app");
     engine.run(&["user", "set", "alice", "--name", "Alice Ünal"]).exits(1);
     engine.run(&["user", "set", "alice", "--name", "Alice Ünal", "--email", "alice@corp.test"]).success();
-    engine.run(&["user", "set", "alice", "--force-push", "true"]).success();
+    assert_eq!(engine.run(&["user", "set", "alice", "--force-push", "true"]).success().stderr, "");
 
     run(
         &engine,
@@ -29,6 +29,9 @@ async fn the_identity_that_an_admin_set_is_the_author_whatever_the_client_says()
     assert_eq!(
         engine.run(&["user", "list"]).success().stdout,
         "alice\tAlice Ünal <alice@corp.test>\trepos: all\tforce-push: true\n"
+    );
+    assert!(
+        engine.run(&["user", "set", "alicia", "--repos", "none"]).success().stderr.contains("a new user")
     );
 }
 

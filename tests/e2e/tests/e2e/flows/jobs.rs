@@ -85,6 +85,7 @@ async fn a_job_that_a_crash_interrupted_is_done_after_the_restart() {
 
     assert_eq!(engine.api.finished_job(&id).await["status"], "succeeded");
     assert_eq!(commit_count(&remote), 2);
+    assert_eq!(std::fs::read_dir(engine.root().join("tmp")).unwrap().count(), 1);
     assert!(!agents.is_empty());
     eventually("the first claude is gone", async || {
         (!agents.iter().any(|agent| agent.is_running())).then_some(())

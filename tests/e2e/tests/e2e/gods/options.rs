@@ -14,7 +14,7 @@ async fn a_flow_works_in_the_current_folder_or_the_one_named() {
 
     let cases: [(&str, &[&str], &str, &str); 3] = [
         ("one", &[], "In apps/, scaffold:service one will", "apps/one"),
-        ("two", &["--path", "../new 目录/"], "In new 目录/, ", "new 目录/two"),
+        ("two", &["--path", "../new 目录/"], "There is no folder new 目录 here yet.", "new 目录/two"),
         ("three", &["--path", ".."], "At the repository's root, ", "services/three"),
     ];
     for (name, options, plan, folder) in cases {

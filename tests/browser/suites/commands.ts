@@ -49,8 +49,14 @@ export function commands(): void {
       await model.script({ text: fenced(fixed.slice(0, fixed.indexOf("\nexport const"))) });
       await ide.editor.locator(".squiggly-error").nth(1).waitFor();
       await ide.goToLine(2);
-      await ide.press("Home", "Control+.");
-      await ide.page.locator(".action-widget").getByText("Fix with Pantheon").click({ force: true });
+      await ide.press("Home");
+      const quickFix = ide.page.locator(".action-widget").getByText("Fix with Pantheon");
+      // While the language server is still reporting, the editor may drop the request and show no menu.
+      await eventually(async () => {
+        if (!(await quickFix.isVisible())) await ide.press("Control+.");
+        await quickFix.waitFor({ timeout: 5000 });
+      });
+      await quickFix.click({ force: true });
       await ide.diff.accept();
       await file.expect(fixed);
       const heard = await model.heard();

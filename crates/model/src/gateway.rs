@@ -4,11 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use pantheon_protocol::{Check, Failure};
+use pantheon_store::Store;
 use tokio::net::UnixListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Provider, forward, trial};
+use crate::{Provider, Tab, forward, trial};
+
+pub struct GatewaySettings {
+    pub provider: Provider,
+}
 
 /// Serves the Messages API on a unix socket, to agents that hold a [`Pass`].
 pub struct Gateway {
@@ -20,7 +25,13 @@ pub struct Gateway {
 impl Gateway {
     /// The client must follow no redirect, which would carry the key to wherever it points. The folder must
     /// be private, and its path short enough for a socket.
-    pub fn start(provider: Provider, client: reqwest::Client, folder: &Path) -> io::Result<Self> {
+    pub fn start(
+        settings: GatewaySettings,
+        _store: Store,
+        client: reqwest::Client,
+        folder: &Path,
+    ) -> io::Result<Self> {
+        let provider = settings.provider;
         let shared = Arc::new(Shared { provider, client, grants: Mutex::default() });
         let socket = folder.join("gateway.sock");
         let serve = axum::serve(UnixListener::bind(&socket)?, forward::router(shared.clone()));
@@ -43,6 +54,10 @@ impl Gateway {
     /// Asks the provider whether it takes the key, at no cost.
     pub async fn try_key(&self) -> Check {
         trial::try_key(&self.shared).await
+    }
+
+    pub fn open_tab(&self, job_id: &str, _user: &str) -> Tab {
+        Tab { job_id: job_id.to_owned() }
     }
 
     /// A new pass, which admits no call until it is bound to a job.
@@ -68,8 +83,8 @@ impl Pass {
     }
 
     /// Opens the pass for a job. It stays with the first job that it was bound to.
-    pub fn bind(&self, job_id: &str) {
-        self.grant.job_id.get_or_init(|| job_id.to_owned());
+    pub fn bind(&self, tab: &Tab) {
+        self.grant.job_id.get_or_init(|| tab.job_id.clone());
     }
 
     /// Why the latest call failed, if it did. This is more exact than what an agent makes of it.
@@ -137,7 +152,10 @@ mod tests {
         );
         let key = Some("the-real-key".into());
         Gateway::start(
-            Provider { url, model: "m".into(), key, key_file: KeyFile::new(folder) },
+            GatewaySettings {
+                provider: Provider { url, model: "m".into(), key, key_file: KeyFile::new(folder) },
+            },
+            Store::open(&Store::sqlite_url(&folder.join("db")).unwrap()).await.unwrap(),
             reqwest::Client::new(),
             folder,
         )
@@ -158,7 +176,7 @@ mod tests {
         let pass = gateway.issue().unwrap();
         let token = pass.token().to_owned();
         assert_eq!(call(&gateway, "/v1/messages", &token).await.0, 403);
-        pass.bind("job");
+        pass.bind(&gateway.open_tab("job", "user"));
         assert_eq!(call(&gateway, "/v1/messages", &token).await.0, 401);
         assert_eq!(call(&gateway, "/v1/files", &token).await.0, 404);
         drop(pass);
@@ -170,7 +188,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let gateway = gateway(folder.path()).await;
         let pass = gateway.issue().unwrap();
-        pass.bind("job");
+        pass.bind(&gateway.open_tab("job", "user"));
         let (_, body) = call(&gateway, "/v1/messages", pass.token()).await;
         let failure = pass.last_failure().unwrap();
         assert_eq!(failure.code, ErrorCode::ModelKeyRefused);

@@ -5,7 +5,9 @@
 mod forward;
 mod gateway;
 mod provider;
+mod tab;
 mod trial;
 
-pub use gateway::{Gateway, Pass};
+pub use gateway::{Gateway, GatewaySettings, Pass};
 pub use provider::{KeyFile, Provider};
+pub use tab::Tab;

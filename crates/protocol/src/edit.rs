@@ -22,6 +22,8 @@ pub struct EditRequest {
     #[serde(default)]
     pub rules: Vec<RuleFile>,
     pub revision: Option<Revision>,
+    /// The text of the project's `.pantheon/ignore`. `filePath` and the rules' paths are matched against it.
+    pub ignore: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -85,4 +87,19 @@ pub struct Hunk {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct EditDelta {
     pub text: String,
+}
+
+/// What the user did with a proposal, for the audit log.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Decision {
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Verdict {
+    Accepted,
+    /// Some hunks were applied, and some were not.
+    PartlyAccepted,
+    Rejected,
 }

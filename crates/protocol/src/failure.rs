@@ -5,6 +5,7 @@ use utoipa::ToSchema;
 
 /// What went wrong, in words for the user.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Failure {
     pub code: ErrorCode,
     /// The cause.
@@ -12,16 +13,24 @@ pub struct Failure {
     /// The next step, where there is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    /// How long until the same request could succeed. A response has it as `Retry-After` too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after_secs: Option<u32>,
 }
 
 impl Failure {
     pub fn new(code: ErrorCode, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into(), hint: None }
+        Self { code, detail: detail.into(), hint: None, retry_after_secs: None }
     }
 
     #[must_use]
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
+    }
+
+    #[must_use]
+    pub fn retry_after(self, seconds: u32) -> Self {
+        Self { retry_after_secs: Some(seconds), ..self }
     }
 
     /// A fault of Pantheon or of its machine, which no change to the request would avoid.
@@ -59,6 +68,12 @@ pub enum ErrorCode {
     InvalidRequest,
     TooLarge,
     Unauthorized,
+    /// The user lacks the role or the grant.
+    Forbidden,
+    /// Too many requests or jobs, or too many prompt leaks. `retryAfterSecs` says how long to wait.
+    RateLimited,
+    /// The job or the user has spent its budget.
+    BudgetExceeded,
     NotFound,
     MethodNotAllowed,
     /// The client is too old or too new for the engine.
@@ -78,6 +93,16 @@ pub enum ErrorCode {
     Expired,
     /// The change cannot be committed as it is, or would overwrite something.
     ChangeRefused,
+    /// The model repeated a private prompt, so nothing that it wrote is handed out.
+    PromptLeak,
+    /// The change adds what looks like a secret. The job's `secrets` say where.
+    SecretFound,
+    /// The change touches a path that needs a policy, such as a CI workflow.
+    ProtectedPath,
+    /// The file is one that is never sent to a model.
+    FileWithheld,
+    /// The gateway did not pass an agent's call on.
+    CallRefused,
     ModelNotConfigured,
     ModelKeyRefused,
     ModelFailed,

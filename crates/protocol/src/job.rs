@@ -25,6 +25,9 @@ pub struct Job {
     /// The remote of a flow, without credentials.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repo_url: Option<String>,
+    /// What the job's model calls cost, in US dollars. Absent until it ends, and if it called no model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
     #[serde(flatten)]
     pub outcome: JobOutcome,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -75,6 +78,9 @@ pub struct JobOutcome {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diverted_reason: Option<String>,
     pub files: Vec<FileChange>,
+    /// What looks like a secret in the commit, and keeps it from being pushed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<SecretFinding>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub strategy: Option<Strategy>,
     /// The rationale: what was done, and why that way.
@@ -100,6 +106,25 @@ pub struct PullRequest {
     pub number: u64,
     /// Its page.
     pub url: String,
+}
+
+/// Something that a change adds, and that looks like a key or a password.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SecretFinding {
+    pub path: String,
+    /// Counted from 1.
+    pub line: usize,
+    /// Such as `GitHub token`.
+    pub kind: String,
+    /// Too little of the value to use it.
+    pub masked: String,
+}
+
+/// Says that a job's findings are no secrets, and asks for its commit to be pushed.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Allowance {
+    /// Why they are none. It goes into the audit log.
+    pub reason: String,
 }
 
 /// One line of a diffstat.

@@ -11,18 +11,20 @@ mod flow;
 mod job;
 mod snapshot;
 mod status;
+mod usage;
 
 pub mod limits;
 pub mod revision;
 
 pub use cli::{CliEvent, FlowReport, LocalUpdate};
 pub use command::{Argument, ArgumentKind, CommandInfo, CommandKind, CommandList};
-pub use edit::{Diagnostic, EditDelta, EditRequest, EditResult, Hunk, Revision, RuleFile};
+pub use edit::{Decision, Diagnostic, EditDelta, EditRequest, EditResult, Hunk, Revision, RuleFile, Verdict};
 pub use failure::{ErrorCode, Failure, Problem};
 pub use flow::{Author, FlowRequest, RemoteQuery, RemoteState, Strategy};
 pub use job::{
-    FileChange, FileStatus, Job, JobAccepted, JobEvent, JobList, JobOutcome, JobStatus, PackRequest,
-    PullRequest, Verification,
+    Allowance, FileChange, FileStatus, Job, JobAccepted, JobEvent, JobList, JobOutcome, JobStatus,
+    PackRequest, PullRequest, SecretFinding, Verification,
 };
 pub use snapshot::{ObjectIds, Project, SnapshotRef};
 pub use status::{Check, CheckState, EngineStatus, Health};
+pub use usage::{Spending, Usage, UsageLine, UsageList};

@@ -140,6 +140,7 @@ pub(crate) fn read_job(row: &AnyRow) -> Result<StoredJob> {
         finished_at: row.try_get::<Option<i64>, _>("finished_at")?.map(rfc3339),
         kept_until: row.try_get::<Option<i64>, _>("kept_until")?.filter(|until| *until > now()).map(rfc3339),
         repo_url: row.try_get("repo_url")?,
+        cost_usd: None,
         outcome: serde_json::from_str(&row.try_get::<String, _>("outcome")?)?,
         error: optional_json(row, "error")?,
     };

@@ -5,6 +5,7 @@
 mod jobs;
 mod projects;
 mod queue;
+pub mod spending;
 mod tokens;
 mod users;
 
@@ -24,7 +25,10 @@ pub use queue::{Ending, Lease};
 pub use tokens::TokenState;
 pub use users::Profile;
 
-const MIGRATIONS: &[(&str, &str)] = &[("initial", include_str!("../migrations/sqlite/0001_initial.sql"))];
+const MIGRATIONS: &[(&str, &str)] = &[
+    ("initial", include_str!("../migrations/sqlite/0001_initial.sql")),
+    ("spending", include_str!("../migrations/sqlite/0002_spending.sql")),
+];
 
 const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON";
 

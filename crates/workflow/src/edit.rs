@@ -45,7 +45,7 @@ impl Engine {
             store.start_edit(&self.parts.settings.worker, user, &request.command, &request.file_path).await?;
         let (sender, updates) = mpsc::unbounded_channel();
         let edit = Edit { job_id: lease.job_id.clone(), updates };
-        let run = Run { engine: self.clone(), lease, owner: user.to_owned() };
+        let run = Run::new(self.clone(), lease, user.to_owned());
         self.tasks.spawn(async move {
             let result = run.complete(perform(&run, Arc::new(request), &sender)).await;
             let _nobody_listens = sender.send(EditUpdate::Done(result));
@@ -131,7 +131,7 @@ async fn ask(
 ) -> Result<Result<Fitted, Unusable>, Failure> {
     let (parts, adds_only) = (&run.engine.parts, command.info().adds_only);
     let prompt = parts.catalog.edit_prompt(command, request, rejected)?;
-    let task = Task { job_id: run.job_id(), system: &prompt.system, user: &prompt.user };
+    let task = Task { tab: &run.tab, system: &prompt.system, user: &prompt.user };
 
     // It reads the whole selection, which may be large.
     let new_preview = || tokio::task::block_in_place(|| Preview::new(selection(request, adds_only)));

@@ -4,6 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use pantheon_model::Tab;
 use pantheon_protocol::{ErrorCode, Failure, JobEvent};
 use pantheon_store::{Ending, Error as StoreError, Lease, Store};
 use tokio::time::Instant;
@@ -17,9 +18,14 @@ pub(crate) struct Run {
     pub engine: Engine,
     pub lease: Lease,
     pub owner: String,
+    pub tab: Tab,
 }
 
 impl Run {
+    pub fn new(engine: Engine, lease: Lease, owner: String) -> Self {
+        Self { tab: engine.parts.gateway.open_tab(&lease.job_id, &owner), engine, lease, owner }
+    }
+
     pub fn job_id(&self) -> &str {
         &self.lease.job_id
     }
@@ -42,6 +48,7 @@ impl Run {
             () = self.renew_until_lost() => return Err(interrupted()),
             () = self.engine.halted.cancelled() => return Err(interrupted()),
         };
+        self.tab.close().await;
         let (result, ending) = match result {
             Ok((value, ending)) => (Ok(value), ending),
             Err(failure) => (Err(failure.clone()), Ending::Failed(failure)),

@@ -50,8 +50,8 @@ impl Engine {
     }
 
     async fn check_tools(&self) -> Vec<Check> {
-        let (claude, git) = tokio::join!(self.parts.claude.version(), self.parts.remotes.git_version());
-        let mut results = vec![("claude", claude), ("git", git)];
+        let (agents, git) = tokio::join!(self.parts.claude.checks(), self.parts.remotes.git_version());
+        let mut results = vec![("git", git)];
         if let Some(key) = &self.parts.settings.committer.signing_key {
             results.push(("signing", key.sign(b"a trial").await.map(|_| "commits are signed".to_owned())));
         }
@@ -59,7 +59,7 @@ impl Engine {
             Ok::<String, _>(detail) => Check::ok(name, detail),
             Err(failure) => Check::of(name, CheckState::Failed, failure),
         };
-        results.into_iter().map(judge).collect()
+        agents.into_iter().chain(results.into_iter().map(judge)).collect()
     }
 
     fn remotes_check(&self) -> Check {

@@ -45,7 +45,7 @@ impl Engine {
     }
 
     async fn attempt(self, lease: Lease, stored: StoredJob) {
-        let run = Run { engine: self, lease, owner: stored.owner };
+        let run = Run::new(self, lease, stored.owner);
         let work = async {
             // An edit ends with the connection that asked for it, so there is nothing to take up.
             let request = stored.request.ok_or_else(interrupted)?;

@@ -11,9 +11,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use pantheon_model::Gateway;
+use pantheon_model::{Gateway, Tab};
 use pantheon_process::Scratch;
-use pantheon_protocol::{ErrorCode, Failure};
+use pantheon_protocol::{Check, CheckState, ErrorCode, Failure};
 use tokio::sync::mpsc::UnboundedSender;
 
 use self::event::{Block, Event, ToolInput};
@@ -38,7 +38,7 @@ pub struct ClaudeSettings {
 /// What one claude process is asked.
 #[derive(Clone, Copy)]
 pub struct Task<'a> {
-    pub job_id: &'a str,
+    pub tab: &'a Tab,
     /// The private prompt.
     pub system: &'a str,
     pub user: &'a str,
@@ -65,8 +65,15 @@ impl Claude {
         Self { answering: pool(Profile::NoTools), editing: pool(Profile::FileTools), launcher }
     }
 
+    pub async fn checks(&self) -> Vec<Check> {
+        vec![self.version().await.map_or_else(
+            |failure| Check::of("claude", CheckState::Failed, failure),
+            |version| Check::ok("claude", version),
+        )]
+    }
+
     /// What the program says of its version, which also shows that it runs.
-    pub async fn version(&self) -> Result<String, Failure> {
+    async fn version(&self) -> Result<String, Failure> {
         let home = Scratch::create(&self.launcher.slots).map_err(Failure::internal)?;
         let mut command = self.launcher.command(home.path(), home.path())?;
         let output = pantheon_process::run(command.arg("--version"), VERSION_TIMEOUT).await;

@@ -136,7 +136,7 @@ impl Slot {
 
     /// Sends the prompts by standard input: arguments and files could be read by other processes.
     pub async fn assign(&mut self, task: Task<'_>) -> Result<(), Failure> {
-        self.pass.bind(task.job_id);
+        self.pass.bind(task.tab);
         let initialize = json!({
             "type": "control_request",
             "request_id": "1",

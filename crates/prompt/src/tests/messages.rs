@@ -219,6 +219,7 @@ proptest! {
     fn every_text_arrives_verbatim_in_a_block_of_its_own(texts in prop::array::uniform8(unruly_text()), label in unruly_text()) {
         let [rules, before, code, after, problem, instruction, previous_code, feedback] = texts.clone();
         let request = EditRequest {
+            ignore: None,
             command: String::new(),
             file_path: label.clone(),
             language_id: Some(label.clone()),

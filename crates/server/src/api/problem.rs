@@ -58,16 +58,18 @@ pub fn status_of(code: ErrorCode) -> StatusCode {
     match code {
         InvalidRequest | IncompatibleClient | UnknownCommand => StatusCode::BAD_REQUEST,
         Unauthorized => StatusCode::UNAUTHORIZED,
-        RemoteNotAllowed => StatusCode::FORBIDDEN,
+        BudgetExceeded => StatusCode::PAYMENT_REQUIRED,
+        Forbidden | RemoteNotAllowed | ProtectedPath | FileWithheld => StatusCode::FORBIDDEN,
+        RateLimited => StatusCode::TOO_MANY_REQUESTS,
         NotFound => StatusCode::NOT_FOUND,
         MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         BranchExists | PushRefused | Cancelled => StatusCode::CONFLICT,
         Expired => StatusCode::GONE,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        IdempotencyConflict | BranchNotFound | ChangeRefused | UnusableReply => {
+        IdempotencyConflict | BranchNotFound | ChangeRefused | UnusableReply | PromptLeak | SecretFound => {
             StatusCode::UNPROCESSABLE_ENTITY
         }
-        RemoteFailed | PullRequestFailed | ModelKeyRefused | ModelFailed | AgentFailed => {
+        RemoteFailed | PullRequestFailed | ModelKeyRefused | ModelFailed | CallRefused | AgentFailed => {
             StatusCode::BAD_GATEWAY
         }
         ModelNotConfigured | Interrupted => StatusCode::SERVICE_UNAVAILABLE,

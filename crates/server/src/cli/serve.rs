@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
-use pantheon_agent::{Claude, ClaudeSettings};
+use pantheon_agent::Claude;
 use pantheon_model::Gateway;
 use pantheon_prompt::Catalog;
 use pantheon_protocol::CheckState;
@@ -95,11 +95,7 @@ fn assemble(
         variables: network.git_variables(private)?,
         client: client.clone(),
     };
-    let claude = ClaudeSettings {
-        program: settings.path("PANTHEON_CLAUDE_BIN"),
-        slots: scratch.to_owned(),
-        warm: settings.number("PANTHEON_WARM_AGENTS", 1, 0..=16)?.try_into()?,
-    };
+    let claude = settings.claude(scratch)?;
     let workflows = pantheon_workflow::Settings {
         worker: data.engine_id()?,
         workers: settings.number("PANTHEON_WORKERS", 4, 1..=16)?.try_into()?,
@@ -111,7 +107,8 @@ fn assemble(
         projects: data.cache("projects"),
     };
     let gateway = Arc::new(
-        Gateway::start(settings.provider()?, client, private).context("The model gateway cannot start")?,
+        Gateway::start(settings.gateway()?, store.clone(), client, private)
+            .context("The model gateway cannot start")?,
     );
     Ok(Parts {
         store,

@@ -1,6 +1,8 @@
 //! The engine's settings. This is the only place that reads the environment.
 
+mod agent;
 mod git;
+mod model;
 mod network;
 
 use std::collections::BTreeMap;
@@ -9,20 +11,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use pantheon_model::{KeyFile, Provider};
 use secrecy::{ExposeSecret, SecretString};
-use url::Url;
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
-const DEFAULT_MODEL_URL: &str = "https://api.anthropic.com";
-const DEFAULT_MODEL: &str = "claude-sonnet-5-6";
 const SHORTEST_SIGNING_KEY: usize = 32;
 const DAY_SECONDS: u64 = 24 * 60 * 60;
-
-/// Settings of the contract whose features this engine lacks. Ignoring one would leave an admin believing
-/// that work is verified or spending is capped.
-const UNSUPPORTED: [(&str, &str); 2] =
-    [("PANTHEON_SANDBOX", "verify changes in a sandbox"), ("PANTHEON_USER_BUDGET_USD", "cap spending")];
 
 /// The settings whose absence would otherwise be the only sign of a typing mistake.
 const KNOWN: [&str; 10] = [
@@ -56,10 +49,12 @@ impl Settings {
         Self { variables: trimmed.filter(|(_, value)| !value.is_empty()).collect() }
     }
 
+    /// Ignoring a setting of the contract would leave an admin believing that it works.
     pub fn refuse_unsupported(&self) -> Result<()> {
-        for (name, feature) in UNSUPPORTED {
-            ensure!(self.text(name).is_none(), "{name} is set, but this engine cannot {feature}. Unset it.");
-        }
+        ensure!(
+            self.text("PANTHEON_SANDBOX").is_none(),
+            "PANTHEON_SANDBOX is set, but this engine cannot verify changes in a sandbox. Unset it."
+        );
         match self.text("PANTHEON_EDIT_BACKEND") {
             None | Some("claude") => Ok(()),
             Some(other) => {
@@ -101,27 +96,6 @@ impl Settings {
         Ok(key)
     }
 
-    /// The key is never taken from `ANTHROPIC_*`: a server must not spend a personal key that is lying around.
-    pub fn provider(&self) -> Result<Provider> {
-        let url = Url::parse(self.text("PANTHEON_MODEL_URL").unwrap_or(DEFAULT_MODEL_URL)).ok();
-        Ok(Provider {
-            url: url
-                .filter(|url| ["http", "https"].contains(&url.scheme()))
-                .with_context(|| format!("PANTHEON_MODEL_URL must be a URL like {DEFAULT_MODEL_URL}."))?,
-            model: self.text("PANTHEON_MODEL").unwrap_or(DEFAULT_MODEL).to_owned(),
-            key: self.secret("PANTHEON_MODEL_KEY")?,
-            key_file: self.key_file()?,
-        })
-    }
-
-    pub fn key_file(&self) -> Result<KeyFile> {
-        Ok(KeyFile::new(
-            &self
-                .path("PANTHEON_AUTH_DIR")
-                .map_or_else(|| self.data_folder().map(|data| data.join("auth")), Ok)?,
-        ))
-    }
-
     /// Variables that look like the engine's but are none, each with the one that was probably meant.
     pub fn misspelt(&self) -> impl Iterator<Item = (&str, &'static str)> {
         self.variables.keys().filter_map(|name| {
@@ -155,6 +129,17 @@ impl Settings {
 
     pub fn secret(&self, name: &str) -> Result<Option<SecretString>> {
         Ok(self.text_or_file(name)?.map(SecretString::from))
+    }
+
+    /// Every credential that the settings hold, so that none is logged or sent to a model.
+    pub fn own_secrets(&self) -> Vec<SecretString> {
+        let names = self.variables.keys().map(|name| name.strip_suffix("_FILE").unwrap_or(name));
+        let is_ours = |name: &&str| name.starts_with("PANTHEON_") || name.starts_with("GITHUB_");
+        let is_secret = |name: &&str| {
+            (name.ends_with("_KEY") || name.ends_with("_TOKEN") || name.ends_with("_PASSWORD"))
+                && *name != "PANTHEON_IDE_TOKEN"
+        };
+        names.filter(is_ours).filter(is_secret).filter_map(|name| self.secret(name).ok()?).collect()
     }
 
     fn text_or_file(&self, name: &str) -> Result<Option<String>> {
@@ -231,7 +216,7 @@ mod tests {
             ("PANTHEON_PROXY", "ftp://proxy.test"),
             ("PANTHEON_EXTRA_CA", "/a/path/in/place/of/the/text.pem"),
             ("PANTHEON_EDIT_BACKEND", "other"),
-            ("PANTHEON_USER_BUDGET_USD", "5"),
+            ("PANTHEON_SANDBOX", "unix:///docker.sock"),
             ("PANTHEON_EDIT_TIMEOUT_SECS", "0"),
         ] {
             let read_all = |settings: Settings| {

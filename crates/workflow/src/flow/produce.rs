@@ -159,7 +159,7 @@ impl Site<'_> {
         let parts = &self.run.engine.parts;
         self.run.step(format!("Working with {}", parts.gateway.provider().model)).await?;
         let prompt = parts.catalog.flow_prompt(self.command, input)?;
-        let task = Task { job_id: self.run.job_id(), system: &prompt.system, user: &prompt.user };
+        let task = Task { tab: &self.run.tab, system: &prompt.system, user: &prompt.user };
         self.watch(&ClaudeAgent { claude: &parts.claude, task }).await
     }
 

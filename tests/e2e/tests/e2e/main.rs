@@ -4,9 +4,11 @@
 
 #![allow(clippy::unwrap_used, reason = "a helper that panics fails its test")]
 
+mod confinement;
 mod diagnosis;
 mod edits;
 mod flows;
+mod gateway;
 mod gods;
 mod harness;
 mod remotes;

@@ -1,0 +1,1 @@
+//! The audit log's entries, and the chain that shows a change to them.

@@ -1,0 +1,1 @@
+//! Keeps an agent to its own folders, off the network, and within limits.

@@ -1,0 +1,1 @@
+//! Finds private prompts in what a model wrote.

@@ -1,0 +1,1 @@
+//! Keeps keys and passwords from models, and out of commits.

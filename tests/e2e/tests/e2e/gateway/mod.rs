@@ -1,0 +1,1 @@
+//! What the gateway admits, retries and charges.

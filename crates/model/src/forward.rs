@@ -76,14 +76,20 @@ pub(crate) async fn call(
     mut headers: HeaderMap,
     body: Bytes,
 ) -> Result<reqwest::Response, Failure> {
-    let mut key = HeaderValue::from_str(shared.provider.key()?.expose_secret()).map_err(|_| {
+    let mut key = HeaderValue::from_str(shared.settings.provider.key()?.expose_secret()).map_err(|_| {
         Failure::new(ErrorCode::ModelKeyRefused, "The model key holds characters that no API key has.")
             .hint(KEY_HINT)
     })?;
     key.set_sensitive(true);
     headers.insert("x-api-key", key);
-    shared.client.post(shared.provider.endpoint(target)).headers(headers).body(body).send().await.map_err(
-        |error| {
+    shared
+        .client
+        .post(shared.settings.provider.endpoint(target))
+        .headers(headers)
+        .body(body)
+        .send()
+        .await
+        .map_err(|error| {
             let cause = cause(&error);
             let hint = if cause.contains("certificate") {
                 "If your company has its own certificate authority, set PANTHEON_EXTRA_CA in .env."
@@ -95,14 +101,13 @@ pub(crate) async fn call(
                 format!("The engine cannot reach the model provider: {cause}."),
             )
             .hint(hint)
-        },
-    )
+        })
 }
 
 /// An error's body, without the key should it quote that, and what it means.
 pub(crate) async fn refusal_of(shared: &Shared, response: reqwest::Response) -> (String, Failure) {
     let (status, mut text) = (response.status(), response.text().await.unwrap_or_default());
-    if let Ok(key) = shared.provider.key() {
+    if let Ok(key) = shared.settings.provider.key() {
         text = text.replace(key.expose_secret(), "[key]");
     }
     let failure = refused(status, &text);

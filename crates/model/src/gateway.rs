@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use pantheon_protocol::{Check, Failure};
 use pantheon_store::Store;
+use pantheon_store::spending::Caps;
 use tokio::net::UnixListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -13,11 +14,12 @@ use crate::{Provider, Tab, forward, trial};
 
 pub struct GatewaySettings {
     pub provider: Provider,
+    pub caps: Caps,
 }
 
 /// Serves the Messages API on a unix socket, to agents that hold a [`Pass`].
 pub struct Gateway {
-    shared: Arc<Shared>,
+    pub(crate) shared: Arc<Shared>,
     socket: PathBuf,
     _server: AbortOnDropHandle<()>,
 }
@@ -27,12 +29,11 @@ impl Gateway {
     /// be private, and its path short enough for a socket.
     pub fn start(
         settings: GatewaySettings,
-        _store: Store,
+        store: Store,
         client: reqwest::Client,
         folder: &Path,
     ) -> io::Result<Self> {
-        let provider = settings.provider;
-        let shared = Arc::new(Shared { provider, client, grants: Mutex::default() });
+        let shared = Arc::new(Shared { settings, store, client, grants: Mutex::default() });
         let socket = folder.join("gateway.sock");
         let serve = axum::serve(UnixListener::bind(&socket)?, forward::router(shared.clone()));
         let server = tokio::spawn(async move {
@@ -44,7 +45,7 @@ impl Gateway {
     }
 
     pub fn provider(&self) -> &Provider {
-        &self.shared.provider
+        &self.shared.settings.provider
     }
 
     pub fn socket(&self) -> &Path {
@@ -101,7 +102,8 @@ impl Drop for Pass {
 }
 
 pub(crate) struct Shared {
-    pub provider: Provider,
+    pub settings: GatewaySettings,
+    pub store: Store,
     pub client: reqwest::Client,
     grants: Mutex<HashMap<String, Arc<Grant>>>,
 }
@@ -154,6 +156,7 @@ mod tests {
         Gateway::start(
             GatewaySettings {
                 provider: Provider { url, model: "m".into(), key, key_file: KeyFile::new(folder) },
+                caps: Caps::default(),
             },
             Store::open(&Store::sqlite_url(&folder.join("db")).unwrap()).await.unwrap(),
             reqwest::Client::new(),

@@ -2,6 +2,7 @@
 //!
 //! An agent holds a [`Pass`] that is good for one job. The provider's key is added here and nowhere else.
 
+mod budget;
 mod forward;
 mod gateway;
 mod provider;

@@ -23,7 +23,7 @@ pub(crate) async fn try_key(shared: &Shared) -> Check {
 }
 
 async fn count_tokens(shared: &Shared) -> Result<Check, Failure> {
-    let model = &shared.provider.model;
+    let model = &shared.settings.provider.model;
     let mut headers = HeaderMap::new();
     headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
     headers.insert("content-type", HeaderValue::from_static("application/json"));

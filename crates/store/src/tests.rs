@@ -7,7 +7,7 @@ use super::*;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-async fn open() -> (Store, TempDir) {
+pub(crate) async fn open() -> (Store, TempDir) {
     let folder = tempfile::Builder::new().prefix("数据 ?#%41").tempdir().unwrap();
     let store = Store::open(&Store::sqlite_url(&folder.path().join("db")).unwrap()).await.unwrap();
     assert!(folder.path().join("db").exists());

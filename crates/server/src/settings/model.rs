@@ -1,17 +1,30 @@
 //! The settings for the model provider and the gateway.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use pantheon_model::{GatewaySettings, KeyFile, Provider};
+use pantheon_store::spending::{Caps, Dollars};
 use url::Url;
 
 use super::Settings;
 
 const DEFAULT_MODEL_URL: &str = "https://api.anthropic.com";
 const DEFAULT_MODEL: &str = "claude-sonnet-5-6";
+const DEFAULT_JOB_BUDGET: &str = "10";
+const NO_CAP: &str = "unlimited";
 
 impl Settings {
     pub fn gateway(&self) -> Result<GatewaySettings> {
-        Ok(GatewaySettings { provider: self.provider()? })
+        let caps = Caps {
+            monthly: self.cap("PANTHEON_USER_BUDGET_USD", NO_CAP)?,
+            job: self.cap("PANTHEON_JOB_BUDGET_USD", DEFAULT_JOB_BUDGET)?,
+        };
+        Ok(GatewaySettings { provider: self.provider()?, caps })
+    }
+
+    fn cap(&self, name: &str, default: &str) -> Result<Option<Dollars>> {
+        let text = self.text(name).unwrap_or(default);
+        let cap = (!text.eq_ignore_ascii_case(NO_CAP)).then(|| text.parse()).transpose();
+        cap.map_err(|error| anyhow!("{name} is `{text}`. {error} For no cap, give `{NO_CAP}`."))
     }
 
     /// The key is never taken from `ANTHROPIC_*`: a server must not spend a personal key that is lying around.

@@ -1,0 +1,188 @@
+//! Reserving and settling.
+
+use sqlx::AnyConnection;
+
+use super::{Dollars, Month, budget};
+use crate::{Result, Store, new_id, now};
+
+/// The engine's caps. Absent: none.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Caps {
+    /// For each user who has no budget of their own.
+    pub monthly: Option<Dollars>,
+    pub job: Option<Dollars>,
+}
+
+#[derive(Clone, Copy)]
+pub struct NewCall<'a> {
+    pub job_id: &'a str,
+    pub owner: &'a str,
+    pub month: Month,
+    pub model: &'a str,
+    pub worst_case: Dollars,
+}
+
+#[derive(Debug)]
+pub enum Admission {
+    Reserved(Reservation),
+    /// Only running calls are in the way. They may cost less than they have reserved.
+    Wait,
+    OverMonthlyCap(Overrun),
+    OverJobCap(Overrun),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Overrun {
+    pub spent: Dollars,
+    pub cap: Dollars,
+}
+
+#[derive(Debug)]
+#[must_use = "it is charged in full unless it is settled or given back"]
+pub struct Reservation {
+    id: String,
+    owner: String,
+    month: Month,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tokens {
+    /// Neither written to the cache nor read from it.
+    pub input: u32,
+    pub cache_write: u32,
+    pub cache_read: u32,
+    pub output: u32,
+}
+
+/// What counts against a cap.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Standing {
+    pub spent: Dollars,
+    /// For calls that are still running.
+    pub reserved: Dollars,
+}
+
+impl Standing {
+    pub fn overrun(self, cap: Option<Dollars>) -> Option<Overrun> {
+        cap.filter(|cap| self.spent >= *cap).map(|cap| Overrun { spent: self.spent, cap })
+    }
+
+    fn has_room(self, cap: Option<Dollars>) -> bool {
+        cap.is_none_or(|cap| self.spent + self.reserved < cap)
+    }
+
+    fn from_columns((spent, reserved): (i64, i64)) -> Self {
+        Self { spent: Dollars::from_column(spent), reserved: Dollars::from_column(reserved) }
+    }
+}
+
+impl Store {
+    /// Admits a call while what is spent and reserved is under each cap. The call itself need not fit, so the
+    /// last one that is admitted is the only one that can overshoot.
+    pub async fn reserve(&self, call: NewCall<'_>, caps: Caps) -> Result<Admission> {
+        let mut transaction = self.pool.begin().await?;
+        add_to_month(&mut transaction, call.owner, call.month, Dollars::ZERO).await?;
+        if let Some(obstacle) = obstacle(&mut transaction, call, caps).await? {
+            transaction.rollback().await?;
+            return Ok(obstacle);
+        }
+        let id = new_id()?;
+        sqlx::query(
+            "INSERT INTO model_calls (id, job_id, owner, month, model, cost, started_at, attempt, command)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, COALESCE((SELECT attempt FROM jobs WHERE id = $2), 0),
+               COALESCE((SELECT command FROM jobs WHERE id = $2), ''))",
+        )
+        .bind(&id)
+        .bind(call.job_id)
+        .bind(call.owner)
+        .bind(call.month.to_string())
+        .bind(call.model)
+        .bind(call.worst_case.column())
+        .bind(now())
+        .execute(&mut *transaction)
+        .await?;
+        transaction.commit().await?;
+        Ok(Admission::Reserved(Reservation { id, owner: call.owner.to_owned(), month: call.month }))
+    }
+
+    /// Charges a call, to the month in which it began.
+    pub async fn settle(&self, reservation: Reservation, tokens: Tokens, cost: Dollars) -> Result<()> {
+        let mut transaction = self.pool.begin().await?;
+        add_to_month(&mut transaction, &reservation.owner, reservation.month, cost).await?;
+        sqlx::query(
+            "UPDATE model_calls SET settled = 1, cost = $2, input_tokens = $3, cache_write_tokens = $4,
+               cache_read_tokens = $5, output_tokens = $6
+             WHERE id = $1",
+        )
+        .bind(&reservation.id)
+        .bind(cost.column())
+        .bind(i64::from(tokens.input))
+        .bind(i64::from(tokens.cache_write))
+        .bind(i64::from(tokens.cache_read))
+        .bind(i64::from(tokens.output))
+        .execute(&mut *transaction)
+        .await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// Forgets a call that the provider did no work for.
+    pub async fn give_back(&self, reservation: Reservation) -> Result<()> {
+        sqlx::query("DELETE FROM model_calls WHERE id = $1")
+            .bind(&reservation.id)
+            .execute(&self.pool)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn standing(&self, user: &str, month: Month) -> Result<Standing> {
+        standing_of_user(&mut *self.pool.acquire().await?, user, month).await
+    }
+}
+
+async fn obstacle(
+    connection: &mut AnyConnection,
+    call: NewCall<'_>,
+    caps: Caps,
+) -> Result<Option<Admission>> {
+    let monthly_cap = budget(connection, call.owner).await?.cap(caps.monthly);
+    let user = standing_of_user(connection, call.owner, call.month).await?;
+    let job = standing_of_job(connection, call.job_id).await?;
+    let must_wait = !user.has_room(monthly_cap) || !job.has_room(caps.job);
+    Ok((user.overrun(monthly_cap).map(Admission::OverMonthlyCap))
+        .or(job.overrun(caps.job).map(Admission::OverJobCap))
+        .or(must_wait.then_some(Admission::Wait)))
+}
+
+/// This also locks the user's month until the transaction ends, so it comes first.
+async fn add_to_month(connection: &mut AnyConnection, user: &str, month: Month, cost: Dollars) -> Result<()> {
+    let upsert = sqlx::query(
+        "INSERT INTO monthly_spending (owner, month, settled) VALUES ($1, $2, $3)
+         ON CONFLICT (owner, month) DO UPDATE SET settled = monthly_spending.settled + $3",
+    );
+    upsert.bind(user).bind(month.to_string()).bind(cost.column()).execute(connection).await?;
+    Ok(())
+}
+
+async fn standing_of_user(connection: &mut AnyConnection, user: &str, month: Month) -> Result<Standing> {
+    let select = sqlx::query_as(concat!(
+        "SELECT COALESCE((SELECT settled FROM monthly_spending WHERE owner = $2 AND month = $3), 0)
+             + CAST(COALESCE(SUM(CASE WHEN running THEN 0 ELSE cost END), 0) AS BIGINT),
+           CAST(COALESCE(SUM(CASE WHEN running THEN cost ELSE 0 END), 0) AS BIGINT)
+         FROM (SELECT cost, ",
+        is_running!(),
+        " AS running FROM model_calls WHERE owner = $2 AND month = $3 AND settled = 0) AS calls"
+    ));
+    let columns = select.bind(now()).bind(user).bind(month.to_string()).fetch_one(connection).await?;
+    Ok(Standing::from_columns(columns))
+}
+
+async fn standing_of_job(connection: &mut AnyConnection, job_id: &str) -> Result<Standing> {
+    let select = sqlx::query_as(concat!(
+        "SELECT CAST(COALESCE(SUM(CASE WHEN running THEN 0 ELSE cost END), 0) AS BIGINT),
+           CAST(COALESCE(SUM(CASE WHEN running THEN cost ELSE 0 END), 0) AS BIGINT)
+         FROM (SELECT cost, ",
+        is_running!(),
+        " AS running FROM model_calls WHERE job_id = $2) AS calls"
+    ));
+    Ok(Standing::from_columns(select.bind(now()).bind(job_id).fetch_one(connection).await?))
+}

@@ -1,0 +1,83 @@
+//! Model calls and budgets.
+//!
+//! A call is reserved at its worst case before it is made, and settled at its cost afterwards.
+
+/// SQL for whether a row of `model_calls` is still running at the time `$1`.
+///
+/// A reservation whose attempt has lost its lease will not be settled, and counts as spent. So a crash needs
+/// no clearing up, by this engine or by another.
+macro_rules! is_running {
+    () => {
+        "(settled = 0 AND EXISTS (SELECT 1 FROM jobs WHERE jobs.id = model_calls.job_id
+           AND jobs.attempt = model_calls.attempt AND jobs.finished_at IS NULL AND jobs.lease_until >= $1))"
+    };
+}
+
+mod calls;
+mod dollars;
+mod month;
+mod reports;
+
+#[cfg(test)]
+mod tests;
+
+use sqlx::AnyConnection;
+
+pub use calls::{Admission, Caps, NewCall, Overrun, Reservation, Standing, Tokens};
+pub use dollars::{Dollars, NotAnAmount};
+pub use month::{Month, NotAMonth};
+pub use reports::Bill;
+#[allow(unused_imports, reason = "the end of a job will use it")]
+pub(crate) use reports::bill;
+
+use crate::{Result, Store};
+
+/// What a user may spend in a month.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Budget {
+    /// Whatever the engine's settings say.
+    #[default]
+    Default,
+    Unlimited,
+    Monthly(Dollars),
+}
+
+impl Budget {
+    /// The cap in force, given the engine's default.
+    pub fn cap(self, default: Option<Dollars>) -> Option<Dollars> {
+        match self {
+            Self::Default => default,
+            Self::Unlimited => None,
+            Self::Monthly(cap) => Some(cap),
+        }
+    }
+}
+
+impl Store {
+    pub async fn budget(&self, user: &str) -> Result<Budget> {
+        budget(&mut *self.pool.acquire().await?, user).await
+    }
+}
+
+async fn budget(connection: &mut AnyConnection, user: &str) -> Result<Budget> {
+    let select = sqlx::query_scalar("SELECT monthly FROM budgets WHERE owner = $1");
+    Ok(match select.bind(user).fetch_optional(connection).await? {
+        None => Budget::Default,
+        Some(None) => Budget::Unlimited,
+        Some(Some(cap)) => Budget::Monthly(Dollars::from_column(cap)),
+    })
+}
+
+#[allow(dead_code, reason = "`user set` will use it")]
+pub(crate) async fn set_budget(connection: &mut AnyConnection, user: &str, budget: Budget) -> Result<()> {
+    let statement = match budget {
+        Budget::Default => sqlx::query("DELETE FROM budgets WHERE owner = $1").bind(user),
+        _ => sqlx::query(
+            "INSERT INTO budgets (owner, monthly) VALUES ($1, $2) ON CONFLICT (owner) DO UPDATE SET monthly = $2",
+        )
+        .bind(user)
+        .bind(budget.cap(None).map(Dollars::column)),
+    };
+    statement.execute(connection).await?;
+    Ok(())
+}

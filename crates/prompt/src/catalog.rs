@@ -3,17 +3,20 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
+use pantheon_leak::Private;
 use pantheon_protocol::{
     ArgumentKind, CommandInfo, CommandKind, EditRequest, ErrorCode, Failure, JobOutcome,
 };
 
 use crate::files::{self, Files, SHARED, TEMPLATES};
 use crate::problem::Problem;
+use crate::prose::Prose;
 use crate::shared::Shared;
 use crate::{
-    Command, FlowInput, Prompt, TemplateFile, cargo, commit, edit, flow, language, pull_request, scaffold,
-    words,
+    Command, FlowInput, Prompt, TemplateFile, cargo, commit, edit, flow, language, private, pull_request,
+    scaffold, words,
 };
 
 /// The built-in commands, overlaid by an admin's folder.
@@ -100,6 +103,18 @@ impl Catalog {
         Ok(Prompt { system: system(&self.shared.flow_rules, command), user })
     }
 
+    /// What a model that runs the command must not repeat.
+    pub fn private_text(&self, command: &Command) -> Arc<Private> {
+        let (rules, layout) = self.shared.of_kind(command.info.kind);
+        command.private.get_or_init(|| Arc::new(private::index(rules, layout, command))).clone()
+    }
+
+    /// 12 hex digits that change with the command's ground rules, body or message layout.
+    pub fn prompt_version(&self, command: &Command) -> String {
+        let (rules, layout) = self.shared.of_kind(command.info.kind);
+        private::version(rules, layout, command)
+    }
+
     /// The files of the language that was asked for, else of the repository's, else of the default.
     pub fn scaffold(&self, command: &Command, input: &FlowInput<'_>) -> Result<Vec<TemplateFile>, Failure> {
         command.check_args(input.args)?;
@@ -167,8 +182,8 @@ impl fmt::Debug for Catalog {
 }
 
 /// The ground rules come first, so that all commands of a kind share a prefix in the provider's cache.
-fn system(rules: &str, command: &Command) -> String {
-    format!("{rules}\n\n{}", command.body).trim_start().to_owned()
+fn system(rules: &Prose, command: &Command) -> String {
+    format!("{}\n\n{}", rules.text, command.body.text).trim_start().to_owned()
 }
 
 fn read_commands(layer: &Files, layers: &[Files], problems: &mut Vec<Problem>) -> BTreeMap<String, Command> {

@@ -1,13 +1,16 @@
 //! A command, and what makes its file valid.
 
 use std::fmt;
+use std::sync::{Arc, OnceLock};
 
+use pantheon_leak::Private;
 use pantheon_protocol::{Argument, ArgumentKind, CommandInfo, CommandKind};
 
 use crate::commit::CommitParts;
 use crate::files::Files;
 use crate::front_matter::{self, ArgumentKeys, FrontMatter, TemplateKeys, Text, line};
 use crate::problem::Problem;
+use crate::prose::Prose;
 use crate::scaffold::TemplateSet;
 use crate::template::Template;
 use crate::{FlowInput, words};
@@ -26,8 +29,11 @@ pub struct Command {
     pub(crate) info: CommandInfo,
     pub(crate) file: String,
     pub(crate) name_line: usize,
+    pub(crate) front_matter: String,
     /// The private prompt: plain text, never a template.
-    pub(crate) body: String,
+    pub(crate) body: Prose,
+    /// Built when the command first runs.
+    pub(crate) private: OnceLock<Arc<Private>>,
     /// The words on the command line are the start of the instruction.
     pub(crate) free_text: bool,
     pub(crate) creates: Option<Template>,
@@ -57,7 +63,7 @@ impl Command {
 
     /// `layers` hold the scaffold templates; a later layer's file wins.
     pub(crate) fn parse(file: &str, text: &str, layers: &[Files]) -> Result<Self, Problem> {
-        let (keys, body) = front_matter::parse(file, text)?;
+        let (keys, front_matter, body) = front_matter::parse(file, text)?;
         let reader = Reader { file };
         let kind = reader.kind(&keys)?;
         if let Some(argument) = keys.args.first().filter(|_| keys.free_text) {
@@ -75,7 +81,7 @@ impl Command {
             args: reader.arguments(&keys.args)?,
             languages: template_sets.iter().map(|set| set.lang.clone()).collect(),
         };
-        if body.is_empty() {
+        if body.text.is_empty() {
             let remedy = "Write it below the second `---` line.";
             return Err(Problem::new(file, "the file has no prompt", remedy).at(text.lines().count()));
         }
@@ -85,7 +91,9 @@ impl Command {
             info,
             file: file.to_owned(),
             name_line: line(&keys.name),
+            front_matter,
             body,
+            private: OnceLock::new(),
             free_text: keys.free_text,
             creates: template(keys.creates),
             commit: CommitParts {

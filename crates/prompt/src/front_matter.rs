@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_saphyr::{Error, Spanned};
 
 use crate::problem::Problem;
+use crate::prose::Prose;
 use crate::words;
 
 /// A value, with the line that it is on.
@@ -62,8 +63,8 @@ pub fn line(text: &Text) -> usize {
     text.referenced.line() as usize
 }
 
-/// The front matter and the body.
-pub fn parse(file: &str, text: &str) -> Result<(FrontMatter, String), Problem> {
+/// The front matter's keys, its text, and the body.
+pub fn parse(file: &str, text: &str) -> Result<(FrontMatter, String, Prose), Problem> {
     let lines: Vec<&str> = text.lines().collect();
     let is_rule = |line: &str| line.trim_end().len() >= 3 && line.trim_end().bytes().all(|byte| byte == b'-');
     let open = lines.iter().position(|line| !line.trim().is_empty()).unwrap_or(0);
@@ -82,7 +83,7 @@ pub fn parse(file: &str, text: &str) -> Result<(FrontMatter, String), Problem> {
         yaml.push('\n');
     }
     let keys = serde_saphyr::from_str(&yaml).map_err(|error| explain(file, open + 1, &error))?;
-    Ok((keys, lines[close + 1..].join("\n").trim().to_owned()))
+    Ok((keys, yaml, Prose::parse(file, close + 2, &lines[close + 1..].join("\n"))?))
 }
 
 /// People write `description: Fix: all of it`, which YAML refuses, though it can mean only one thing.

@@ -51,6 +51,13 @@ impl TemplateSet {
         })
     }
 
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.sources.iter().map(|source| match &source.contents {
+            Contents::Rendered(template) => template.source(),
+            Contents::Copied(text) => text,
+        })
+    }
+
     pub fn is_marker(&self, path: &str) -> bool {
         self.markers.iter().any(|marker| marker.matches(place::name(path)))
     }

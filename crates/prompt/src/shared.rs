@@ -1,7 +1,10 @@
 //! The pieces that all commands share, each of which an admin may replace.
 
+use pantheon_protocol::CommandKind;
+
 use crate::files::{Files, SHARED};
 use crate::problem::Problem;
+use crate::prose::Prose;
 use crate::template::Template;
 use crate::{commit, edit, flow, pull_request, words};
 
@@ -14,8 +17,8 @@ const PULL_REQUEST: &str = "shared/pull-request.j2";
 const ALL: [&str; 6] = [EDIT_RULES, FLOW_RULES, EDIT_MESSAGE, FLOW_MESSAGE, COMMIT_MESSAGE, PULL_REQUEST];
 
 pub struct Shared {
-    pub edit_rules: String,
-    pub flow_rules: String,
+    pub edit_rules: Prose,
+    pub flow_rules: Prose,
     pub edit_message: Template,
     pub flow_message: Template,
     pub commit_message: Template,
@@ -23,13 +26,20 @@ pub struct Shared {
 }
 
 impl Shared {
-    /// An admin's template is tried out first, and the built-in one stays if it fails.
+    /// An admin's file is tried out first, and the built-in one stays if it fails.
     pub fn load(built_in: &Files, own: &Files, problems: &mut Vec<Problem>) -> Self {
         for stray in own.keys().filter(|file| file.starts_with(SHARED) && !ALL.contains(&file.as_str())) {
             let remedy = format!("The shared files are {}.", words::list(ALL));
             problems.push(Problem::new(stray, "nothing reads this file", remedy));
         }
-        let rules = |file: &str| own.get(file).unwrap_or(&built_in[file]).trim().to_owned();
+        let [edit_rules, flow_rules] = [EDIT_RULES, FLOW_RULES].map(|file| {
+            let mut sources = [own, built_in].into_iter().filter_map(|layer| layer.get(file));
+            sources
+                .find_map(|source| {
+                    Prose::parse(file, 1, source).map_err(|problem| problems.push(problem)).ok()
+                })
+                .unwrap_or_default()
+        });
         let mut template = |file: &str, try_out: fn(&Template) -> Result<(), Problem>| {
             own.get(file)
                 .map(|source| Template::new(file, 1, source))
@@ -37,12 +47,20 @@ impl Shared {
                 .unwrap_or_else(|| Template::new(file, 1, &built_in[file]))
         };
         Self {
-            edit_rules: rules(EDIT_RULES),
-            flow_rules: rules(FLOW_RULES),
+            edit_rules,
+            flow_rules,
             edit_message: template(EDIT_MESSAGE, edit::try_out),
             flow_message: template(FLOW_MESSAGE, flow::try_out),
             commit_message: template(COMMIT_MESSAGE, commit::try_out),
             pull_request: template(PULL_REQUEST, pull_request::try_out),
+        }
+    }
+
+    /// The ground rules and the message's layout.
+    pub fn of_kind(&self, kind: CommandKind) -> (&Prose, &Template) {
+        match kind {
+            CommandKind::Edit => (&self.edit_rules, &self.edit_message),
+            CommandKind::Flow | CommandKind::Unknown => (&self.flow_rules, &self.flow_message),
         }
     }
 }

@@ -55,9 +55,40 @@ impl Template {
         })
     }
 
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// What it can print whatever its variables are: the text between its tags, and the strings within them.
+    pub fn literal_text(&self) -> String {
+        let mut parts = Vec::new();
+        let mut rest = self.source.as_str();
+        while let Some((text, tag, after)) = split_at_tag(rest) {
+            parts.push(text);
+            parts.extend(tag.split('"').skip(1).step_by(2));
+            rest = after;
+        }
+        parts.push(rest);
+        parts.join(" ")
+    }
+
     pub fn problem(&self, cause: &str, remedy: &str) -> Problem {
         Problem::new(&self.file, cause, remedy).at(self.line)
     }
+}
+
+/// The text before the first tag, the tag's inside, and the text after it.
+fn split_at_tag(source: &str) -> Option<(&str, &str, &str)> {
+    source.match_indices('{').find_map(|(start, _)| {
+        let end = match source.as_bytes().get(start + 1)? {
+            b'{' => "}}",
+            b'%' => "%}",
+            b'#' => "#}",
+            _ => return None,
+        };
+        let (tag, after) = source[start + 2..].split_once(end)?;
+        Some((&source[..start], tag, after))
+    })
 }
 
 /// Goes by the kind alone, since the library's own message quotes the template.

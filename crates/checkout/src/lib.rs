@@ -1,1 +1,65 @@
-//! The view of a tree that an agent works in.
+//! The view of a tree that an agent works in: plain files, with no `.git`, no withheld file and no secret.
+//!
+//! What an agent does there is laid over the base tree, so whatever the view withholds stays as it is.
+
+mod capture;
+mod files;
+mod survey;
+mod view;
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use git2::Repository;
+use pantheon_protocol::{ErrorCode, Failure};
+use pantheon_secret::Vault;
+use pantheon_snapshot::Error;
+use pantheon_snapshot::tree::Kind;
+
+pub use capture::Capture;
+pub use files::{Change, each_change, each_file};
+pub use view::View;
+
+pub struct Checkout {
+    folder: PathBuf,
+    view: View,
+    key: [u8; 32],
+}
+
+impl Checkout {
+    /// Fills an empty folder with the view's files. But for their secrets, they are the same byte for byte.
+    pub fn write(repository: &Repository, view: View, key: &[u8; 32], folder: &Path) -> Result<Self, Error> {
+        for (path, entry) in view.shown() {
+            let target = folder.join(path);
+            match entry.kind {
+                Kind::Folder => fs::create_dir(target)?,
+                Kind::File | Kind::Executable => {
+                    let mut file = File::create_new(target)?;
+                    file.write_all(&Vault::new(key).hide_bytes(repository.find_blob(entry.id)?.content()))?;
+                    file.set_modified(untouched())?;
+                }
+                Kind::Link => symlink(OsStr::from_bytes(repository.find_blob(entry.id)?.content()), target)?,
+                Kind::Submodule => {}
+            }
+        }
+        Ok(Self { folder: folder.to_owned(), view, key: *key })
+    }
+}
+
+/// The time that every checked-out file is given, so that any write shows, however soon it comes.
+fn untouched() -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000)
+}
+
+fn refused(path: &Path, why: &str) -> Failure {
+    Failure::new(
+        ErrorCode::ChangeRefused,
+        format!("The change to {} cannot be committed: {why}.", path.display()),
+    )
+    .hint("Run it again with an instruction to leave that path alone.")
+}

@@ -1,1 +1,14 @@
-//! Keeps keys and passwords from models, and out of commits.
+//! Keeps keys and passwords from models, and out of commits. No I/O.
+
+mod added;
+mod paths;
+mod placeholder;
+mod scan;
+mod spans;
+mod utf16;
+mod vault;
+
+pub use added::{Finding, added};
+pub use paths::{Protected, Withheld};
+pub use spans::mask;
+pub use vault::{Restorer, Vault};

@@ -1,3 +1,7 @@
+//! Repositories for tests.
+
+#![allow(clippy::unwrap_used, clippy::new_without_default)]
+
 use git2::{ObjectType, Oid, Repository, Signature};
 use tempfile::TempDir;
 

@@ -5,8 +5,8 @@ pub mod commit;
 pub mod pack;
 pub mod tree;
 
-#[cfg(test)]
-mod fixture;
+#[cfg(any(test, feature = "fixture"))]
+pub mod fixture;
 
 use std::path::Path;
 

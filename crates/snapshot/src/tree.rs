@@ -10,7 +10,7 @@ use pantheon_protocol::{ErrorCode, Failure, limits};
 
 use crate::Error;
 
-const MOST_DEPTH: usize = 128;
+pub const MOST_DEPTH: usize = 128;
 /// As many links as Linux follows for one path.
 const MOST_LINKS: usize = 40;
 
@@ -100,7 +100,7 @@ impl Listing {
 }
 
 /// Whether git would take the name for its own folder, on any file system.
-pub(crate) fn is_git_folder(name: &OsStr) -> bool {
+pub fn is_git_folder(name: &OsStr) -> bool {
     let name = name.to_string_lossy().to_ascii_lowercase();
     matches!(name.trim_end_matches([' ', '.']), ".git" | "git~1")
 }

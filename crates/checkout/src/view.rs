@@ -1,0 +1,169 @@
+//! What models may see of a tree. It is read from git objects: on disk, a link could name one of the engine's files.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use git2::{Oid, Repository};
+use pantheon_protocol::{ErrorCode, Failure};
+use pantheon_secret::{Protected, Withheld};
+use pantheon_snapshot::Error;
+use pantheon_snapshot::tree::{Entry, Kind, Listing};
+
+/// Room for a key and its certificates. A key in a larger file is hidden line by line.
+const KEY_FILE_BYTES: usize = 16 << 10;
+
+/// A base tree as models may see it.
+pub struct View {
+    listing: Listing,
+    absent: BTreeMap<PathBuf, Absence>,
+}
+
+/// Why a path of the tree is not in a checkout.
+#[derive(Clone, Copy)]
+enum Absence {
+    Withheld(&'static str),
+    Submodule,
+    LinkOutside,
+    /// A folder with nothing to show.
+    Emptied,
+}
+
+impl View {
+    pub fn read(repository: &Repository, tree: Oid) -> Result<Self, Error> {
+        let mut view = Self { listing: Listing::read(repository, tree)?, absent: BTreeMap::new() };
+        view.withhold_files(repository)?;
+        view.withhold_links(repository)?;
+        view.withhold_empty_folders();
+        Ok(view)
+    }
+
+    /// The whole tree, with what is withheld.
+    pub fn listing(&self) -> &Listing {
+        &self.listing
+    }
+
+    pub fn file_paths(&self) -> Vec<String> {
+        let files = self.listing.entries().filter(|(path, entry)| {
+            entry.kind != Kind::Folder && !matches!(self.absent.get(*path), Some(Absence::Withheld(_)))
+        });
+        files.map(|(path, _)| path.to_string_lossy().into_owned()).collect()
+    }
+
+    /// A file's text, with its secrets. `None` if it is not there, or if it or what it leads to is withheld.
+    pub fn text(&self, repository: &Repository, path: &Path) -> Result<Option<String>, Error> {
+        let target = self.listing.resolve(repository, path)?;
+        if self.is_withheld(path) || target.is_some_and(|target| self.is_withheld(&target)) {
+            return Ok(None);
+        }
+        Ok(self.listing.contents(repository, path)?.map(|bytes| decode(&bytes)))
+    }
+
+    pub fn protected(&self, repository: &Repository, admin_patterns: &str) -> Result<Protected, Error> {
+        let build = |file: &str| {
+            Protected::new(file, admin_patterns).map_err(|detail| {
+                Failure::new(ErrorCode::InvalidRequest, detail).hint("Patterns are written as in .gitignore.")
+            })
+        };
+        let file = self.setting(repository, ".pantheon/protected")?;
+        let by_name = build(&file)?;
+        // A change to what a protected link leads to is a change to the protected path.
+        let mut targets = String::new();
+        for (link, _) in self.listing.entries().filter(|(_, entry)| entry.kind == Kind::Link) {
+            if by_name.covers(link)
+                && let Some(target) = self.listing.resolve(repository, link)?
+            {
+                targets += &(Protected::pattern_for(&target) + "\n");
+            }
+        }
+        Ok(if targets.is_empty() { by_name } else { build(&(targets + &file))? })
+    }
+
+    /// What a checkout holds. Each folder comes before what is in it.
+    pub(crate) fn shown(&self) -> impl Iterator<Item = (&Path, Entry)> {
+        self.listing.entries().filter(|(path, _)| !self.absent.contains_key(*path))
+    }
+
+    /// Why a file at this path would replace something that the agent has not seen.
+    pub(crate) fn obstacle(&self, path: &Path) -> Option<String> {
+        let above = path.ancestors().filter_map(|place| self.absent.get_key_value(place));
+        let below = self.absent.range(path.to_owned()..).take_while(|(place, _)| place.starts_with(path));
+        above.chain(below).find_map(|(place, absence)| {
+            let name = place.display();
+            match absence {
+                Absence::Withheld(reason) if place == path => {
+                    Some(format!("no model may see it, since {reason}"))
+                }
+                Absence::Withheld(reason) => {
+                    Some(format!("it would replace {name}, which no model may see, since {reason}"))
+                }
+                Absence::Submodule => Some(format!("{name} is a submodule")),
+                Absence::LinkOutside => Some(format!("{name} is a link to something outside the repository")),
+                Absence::Emptied => None,
+            }
+        })
+    }
+
+    fn is_withheld(&self, path: &Path) -> bool {
+        path.ancestors().any(|place| matches!(self.absent.get(place), Some(Absence::Withheld(_))))
+    }
+
+    /// One of the repository's own settings, which applies even if it is withheld.
+    fn setting(&self, repository: &Repository, path: &str) -> Result<String, Error> {
+        Ok(decode(&self.listing.contents(repository, Path::new(path))?.unwrap_or_default()))
+    }
+
+    fn withhold_files(&mut self, repository: &Repository) -> Result<(), Error> {
+        let (withheld, objects) =
+            (Withheld::new(&self.setting(repository, ".pantheon/ignore")?), repository.odb()?);
+        for (path, entry) in self.listing.entries().filter(|(_, entry)| entry.kind != Kind::Folder) {
+            let absence = match (withheld.reason(path), entry.kind) {
+                (Some(reason), _) => Some(Absence::Withheld(reason)),
+                (None, Kind::Submodule) => Some(Absence::Submodule),
+                (None, _) if objects.read_header(entry.id)?.0 > KEY_FILE_BYTES => None,
+                (None, _) => Withheld::reason_in(objects.read(entry.id)?.data()).map(Absence::Withheld),
+            };
+            self.absent.extend(absence.map(|absence| (path.to_owned(), absence)));
+        }
+        Ok(())
+    }
+
+    fn withhold_links(&mut self, repository: &Repository) -> Result<(), Error> {
+        let mut links = Vec::new();
+        for (path, _) in self.shown().filter(|(_, entry)| entry.kind == Kind::Link) {
+            let absence = match self.listing.resolve(repository, path)? {
+                None => Absence::LinkOutside,
+                Some(target) if self.is_withheld(&target) => Absence::Withheld("it leads to a withheld file"),
+                Some(_) => continue,
+            };
+            links.push((path.to_owned(), absence));
+        }
+        self.absent.extend(links);
+        Ok(())
+    }
+
+    /// Even a folder's name can say too much.
+    fn withhold_empty_folders(&mut self) {
+        let files = self
+            .listing
+            .entries()
+            .filter(|(path, entry)| entry.kind != Kind::Folder && !self.is_withheld(path));
+        let needed: HashSet<_> = files.flat_map(|(path, _)| path.ancestors().skip(1)).collect();
+        let emptied = self
+            .listing
+            .entries()
+            .filter(|(path, entry)| entry.kind == Kind::Folder && !needed.contains(path));
+        self.absent.extend(emptied.map(|(path, _)| (path.to_owned(), Absence::Emptied)));
+    }
+}
+
+/// Windows tools save text with a byte order mark, and some as UTF-16.
+fn decode(bytes: &[u8]) -> String {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    match bytes {
+        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+    }
+}

@@ -1,0 +1,76 @@
+//! The secrets that a change adds. A finding stops a push, so only what is certain counts.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use aho_corasick::AhoCorasick;
+use sha2::{Digest, Sha256};
+
+use crate::scan::{Hit, Verdict, scan};
+use crate::utf16;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    /// From 1.
+    pub line: usize,
+    /// Such as "GitHub token".
+    pub kind: &'static str,
+    /// The format's public prefix, if it has one, and stars.
+    pub masked: String,
+    /// The value's SHA-256, in hex.
+    pub fingerprint: String,
+}
+
+/// Secrets in `after` whose value is not in `before`, each at its first line.
+pub fn added(before: &[u8], after: &[u8]) -> Vec<Finding> {
+    let mut found: Vec<_> = readings(after).flat_map(|text| findings(&text)).collect();
+    for text in readings(before) {
+        if found.is_empty() {
+            break;
+        }
+        // A key's lines are joined in its value, so a plain search would miss it.
+        let known: HashSet<_> = scan(&text).iter().map(|hit| hit.value(&text)).collect();
+        found.retain(|(value, _)| !known.contains(value));
+        if let Ok(values) = AhoCorasick::new(found.iter().map(|(value, _)| value)) {
+            let present: HashSet<_> =
+                values.find_overlapping_iter(&text).map(|place| place.pattern().as_usize()).collect();
+            let absent = found.into_iter().enumerate().filter(|(index, _)| !present.contains(index));
+            found = absent.map(|(_, finding)| finding).collect();
+        }
+    }
+    found.into_iter().map(|(_, finding)| finding).collect()
+}
+
+/// A file that only begins like UTF-16 is still read as bytes.
+fn readings(bytes: &[u8]) -> impl Iterator<Item = Cow<'_, [u8]>> {
+    let decoded = utf16::decode(bytes).map(|text| Cow::Owned(text.into_bytes()));
+    decoded.into_iter().chain([Cow::Borrowed(bytes)])
+}
+
+fn findings(text: &[u8]) -> Vec<(Vec<u8>, Finding)> {
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    let (mut line, mut counted, mut covered) = (1, 0, 0);
+    for hit in scan(text) {
+        let span = hit.span();
+        if hit.verdict != Verdict::Certain || span.start < covered {
+            continue;
+        }
+        line += text[counted..span.start].iter().filter(|byte| **byte == b'\n').count();
+        (counted, covered) = (span.start, span.end);
+        let value = hit.value(text);
+        if seen.insert(value.clone()) {
+            let finding = describe(&hit, &value, line);
+            found.push((value, finding));
+        }
+    }
+    found
+}
+
+fn describe(hit: &Hit, value: &[u8], line: usize) -> Finding {
+    Finding {
+        line,
+        kind: hit.kind,
+        masked: format!("{}********", hit.prefix),
+        fingerprint: hex::encode(Sha256::digest(value)),
+    }
+}

@@ -2,6 +2,7 @@
 //!
 //! The engine's environment holds secrets, so every child is made here, with an empty one.
 
+mod lasting;
 mod scratch;
 
 use std::ffi::OsStr;
@@ -35,10 +36,7 @@ pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
 
 /// Runs a command to its end. Past the limit, or if the future is dropped, its whole group is killed.
 pub async fn run(command: &mut Command, limit: Duration) -> io::Result<Output> {
-    let finish = Process::spawn(command)?.finish();
-    tokio::time::timeout(limit, finish).await.map_err(|_| {
-        io::Error::new(io::ErrorKind::TimedOut, format!("no answer in {} seconds", limit.as_secs()))
-    })?
+    Process::spawn(command)?.finish_within(limit).await
 }
 
 pub struct Output {
@@ -62,6 +60,16 @@ pub struct Process {
 impl Process {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
         Ok(Self { child: command.spawn()? })
+    }
+
+    /// For a child that sets a parent-death signal.
+    pub fn spawn_from_lasting_thread(command: Command) -> io::Result<Self> {
+        Ok(Self { child: lasting::spawn(command)? })
+    }
+
+    /// Nothing once the child is reaped, when the system may give its number to another.
+    pub fn group(&self) -> Option<Pid> {
+        Pid::from_raw(self.child.id()?.cast_signed())
     }
 
     pub fn stdin(&mut self) -> io::Result<ChildStdin> {
@@ -88,6 +96,13 @@ impl Process {
         Ok(Output { status: self.child.wait().await?, stdout, stderr })
     }
 
+    /// The same, but past the limit its whole group is killed.
+    pub async fn finish_within(self, limit: Duration) -> io::Result<Output> {
+        tokio::time::timeout(limit, self.finish()).await.map_err(|_| {
+            io::Error::new(io::ErrorKind::TimedOut, format!("no answer in {} seconds", limit.as_secs()))
+        })?
+    }
+
     /// Kills the group and waits until the child is gone.
     pub async fn stop(&mut self) -> io::Result<ExitStatus> {
         self.kill_group();
@@ -95,8 +110,7 @@ impl Process {
     }
 
     fn kill_group(&self) {
-        // A reaped child has no id, so a number that the system has given out again is never signalled.
-        if let Some(group) = self.child.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
+        if let Some(group) = self.group() {
             let _already_gone = kill_process_group(group, Signal::KILL);
         }
     }
@@ -123,7 +137,7 @@ fn piped<T>(stream: Option<T>) -> io::Result<T> {
 
 #[cfg(test)]
 mod tests {
-    use tokio::io::{AsyncBufReadExt, BufReader};
+    use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
     use super::*;
 
@@ -153,6 +167,28 @@ mod tests {
     async fn a_silent_child_times_out() {
         let error = run(&mut shell("/bin/sleep 600"), Duration::from_millis(20)).await.err().unwrap();
         assert_eq!(error.kind(), io::ErrorKind::TimedOut);
+    }
+
+    #[tokio::test]
+    async fn a_child_that_dies_with_its_parent_outlives_the_thread_that_asked_for_it() {
+        let mut command = command("/usr/bin/setpriv", Path::new("/"));
+        command.args(["--pdeathsig", "KILL", "/bin/sh", "-c", "echo; read -r line"]).stdin(Stdio::piped());
+        let runtime = tokio::runtime::Handle::current();
+        let (started, process) = tokio::sync::oneshot::channel();
+        let (end, ended) = std::sync::mpsc::channel::<()>();
+        let thread = std::thread::spawn(move || {
+            let _context = runtime.enter();
+            drop(started.send(Process::spawn_from_lasting_thread(command).unwrap()));
+            ended.recv().unwrap();
+        });
+        let mut process = process.await.unwrap();
+        process.stdout().unwrap().read_u8().await.unwrap();
+
+        end.send(()).unwrap();
+        thread.join().unwrap();
+
+        process.stdin().unwrap().write_all(b"\n").await.unwrap();
+        assert!(process.child.wait().await.unwrap().success());
     }
 
     #[tokio::test]

@@ -9,6 +9,7 @@ mod tokens;
 
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::Parser;
 
 /// The Pantheon engine. Its settings are environment variables: see docs/configuration.md.
@@ -19,13 +20,22 @@ struct Arguments {
     command: cli::Command,
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
-    match cli::run(Arguments::parse().command).await {
+fn main() -> ExitCode {
+    // Before any thread is started or any setting is read.
+    if let Some(code) = pantheon_confine::run_if_launcher() {
+        return code;
+    }
+    match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
         }
     }
+}
+
+#[tokio::main]
+async fn run() -> anyhow::Result<()> {
+    pantheon_confine::hide_own_memory().context("The engine cannot hide its memory from other processes")?;
+    cli::run(Arguments::parse().command).await
 }

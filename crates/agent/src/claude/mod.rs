@@ -1,6 +1,8 @@
 //! The claude CLI as an agent.
 
 mod event;
+mod launcher;
+mod place;
 mod pool;
 mod reply;
 mod slot;
@@ -8,21 +10,21 @@ mod slot;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
+use pantheon_confine::{Confinement, Limits};
 use pantheon_model::{Gateway, Tab};
-use pantheon_process::Scratch;
 use pantheon_protocol::{Check, CheckState, ErrorCode, Failure};
 use tokio::sync::mpsc::UnboundedSender;
 
 use self::event::{Block, Event, ToolInput};
+use self::launcher::{Launcher, Profile};
+use self::place::Place;
 use self::pool::Pool;
 use self::reply::Reply;
-use self::slot::{Launcher, Profile, Slot};
+use self::slot::Slot;
 use crate::{Agent, Finish, Stop};
 
-const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
 const ANSWER_TRIES: usize = 2;
 const ACTIVITY_CHARS: usize = 200;
 
@@ -33,6 +35,8 @@ pub struct ClaudeSettings {
     pub slots: PathBuf,
     /// How many processes wait for a job, per tool profile.
     pub warm: usize,
+    pub confinement: Confinement,
+    pub limits: Limits,
 }
 
 /// What one claude process is asked.
@@ -60,27 +64,17 @@ pub struct Claude {
 
 impl Claude {
     pub fn start(settings: ClaudeSettings, gateway: Arc<Gateway>) -> Self {
-        let launcher = Arc::new(Launcher { program: settings.program, slots: settings.slots, gateway });
-        let pool = |profile| Pool::start(launcher.clone(), profile, settings.warm);
+        let launcher = Arc::new(Launcher { settings, gateway });
+        let pool = |profile| Pool::start(launcher.clone(), profile, launcher.settings.warm);
         Self { answering: pool(Profile::NoTools), editing: pool(Profile::FileTools), launcher }
     }
 
     pub async fn checks(&self) -> Vec<Check> {
-        vec![self.version().await.map_or_else(
+        let claude = self.launcher.version().await.map_or_else(
             |failure| Check::of("claude", CheckState::Failed, failure),
             |version| Check::ok("claude", version),
-        )]
-    }
-
-    /// What the program says of its version, which also shows that it runs.
-    async fn version(&self) -> Result<String, Failure> {
-        let home = Scratch::create(&self.launcher.slots).map_err(Failure::internal)?;
-        let mut command = self.launcher.command(home.path(), home.path())?;
-        let output = pantheon_process::run(command.arg("--version"), VERSION_TIMEOUT).await;
-        match output.map_err(slot::cannot_start)? {
-            output if output.status.success() => Ok(output.text().trim().to_owned()),
-            output => Err(slot::cannot_start(output.stderr.trim())),
-        }
+        );
+        vec![claude, self.launcher.settings.confinement.check()]
     }
 
     /// Asks for text, with no tools. Only a reply that the model finished is returned.
@@ -131,7 +125,7 @@ impl Agent for ClaudeAgent<'_> {
         stop: Stop<'_>,
     ) -> Result<Finish, Failure> {
         let (mut slot, _turn) = self.claude.editing.take().await?;
-        let folder = slot.work_folder();
+        let folder = slot.place().work();
         move_entries(checkout, &folder).map_err(Failure::internal)?;
         let finish = tokio::select! {
             finish = self.follow(&mut slot, &activity) => finish,
@@ -145,7 +139,6 @@ impl Agent for ClaudeAgent<'_> {
 
 impl ClaudeAgent<'_> {
     async fn follow(&self, slot: &mut Slot, activity: &UnboundedSender<String>) -> Finish {
-        let folder = slot.work_folder();
         let report = |line| drop(activity.send(line));
         slot.assign(self.task).await?;
         let outcome = loop {
@@ -154,7 +147,7 @@ impl ClaudeAgent<'_> {
                 Event::Assistant { message } => {
                     for block in message.content {
                         if let Block::ToolUse { name, input } = block {
-                            report(describe(&name, &input, &folder));
+                            report(describe(&name, &input, slot.place()));
                         }
                     }
                 }
@@ -162,11 +155,11 @@ impl ClaudeAgent<'_> {
             }
         };
         for denial in &outcome.permission_denials {
-            report(format!("Denied: {}", describe(&denial.tool_name, &denial.tool_input, &folder)));
+            report(format!("Denied: {}", describe(&denial.tool_name, &denial.tool_input, slot.place())));
         }
         slot.judge(&outcome)?;
-        // The slot's place on the engine's disk means nothing to the user.
-        let summary = outcome.result.unwrap_or_default().replace(&format!("{}/", folder.display()), "");
+        slot.check_folder().await?;
+        let summary = slot.place().hide_in(&outcome.result.unwrap_or_default());
         Ok(Some(summary.trim().to_owned()).filter(|summary| !summary.is_empty()))
     }
 }
@@ -179,10 +172,9 @@ fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn describe(tool: &str, input: &ToolInput, folder: &Path) -> String {
-    let subject = Path::new(input.subject());
-    let line = format!("{tool} {}", subject.strip_prefix(folder).unwrap_or(subject).display());
-    line.trim_end().chars().filter(|character| !character.is_control()).take(ACTIVITY_CHARS).collect()
+fn describe(tool: &str, input: &ToolInput, place: &Place) -> String {
+    let line = format!("{tool} {}", input.subject()).replace(char::is_control, "");
+    place.hide_in(line.trim_end()).chars().take(ACTIVITY_CHARS).collect()
 }
 
 fn declined() -> Failure {

@@ -6,7 +6,8 @@ use pantheon_protocol::Failure;
 use tokio::sync::{Semaphore, SemaphorePermit, mpsc};
 use tokio::task::AbortHandle;
 
-use super::slot::{Launcher, Profile, Slot};
+use super::launcher::{Launcher, Profile};
+use super::slot::Slot;
 
 /// How many processes of one profile work at once. Further jobs wait their turn.
 const MOST_AT_ONCE: usize = 16;

@@ -129,6 +129,20 @@ export function firstStart(): void {
     await stack.up();
     await assertEditUses(LOGIN_KEY);
   });
+
+  it("confines its agents there, says so, and still edits", async () => {
+    const enforced = /confinement.*enforced for files, network, system calls/;
+    await eventually(async () => assert.match(await stack.compose(["logs", "pantheon-engine"]), enforced));
+    assert.match(await stack.asDeveloper("gods doctor || true"), enforced);
+    await assertEditUses(LOGIN_KEY);
+  });
+
+  it("hides the engine's environment from other processes of its user", async () => {
+    const script = `for p in /proc/[0-9]*; do
+      if [ "$(tr '\\0' ' ' < $p/cmdline)" = "pantheon-engine serve " ]; then head -c 1 $p/environ 2>&1; fi
+    done; true`;
+    assert.match(await stack.exec("pantheon-engine", ["sh", "-c", script]), /Permission denied/);
+  });
 }
 
 /** Calls the engine as the extension does, and checks that the model was given this key. */

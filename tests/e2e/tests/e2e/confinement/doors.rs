@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use super::launcher::{BOTH_LAYERS, Cell};
 use super::{compile, utf8};
-use crate::harness::{Output, program, write};
+use crate::harness::{Output, command, program, write};
 
 const LANDLOCK: &[&str] = &["--landlock"];
 const SECCOMP: &[&str] = &["--seccomp"];
@@ -45,7 +45,7 @@ impl Doors {
     #[track_caller]
     fn assert_as_probed(&self, finding: &str, door: &str, target: &str) {
         let folder = tempfile::tempdir().unwrap();
-        let mut probe = crate::harness::command(program("pantheon-engine"), folder.path());
+        let mut probe = command(program("pantheon-engine"), folder.path());
         let is_confined = Output::of(probe.arg("probe-confinement")).json()[finding].as_bool().unwrap();
         assert_eq!(self.attempt(BOTH_LAYERS, door, target) != OPEN, is_confined, "{door} {target}");
         assert_eq!(self.attempt(&[], door, target), OPEN, "{door} {target} unconfined");

@@ -11,7 +11,7 @@ use super::canaries::{CANARY, Canaries, INSIDE, PLACES};
 use super::launcher::{BOTH_LAYERS, Cell};
 use super::{checkout_of, claude, flow_agents, run_flow, start_flow, utf8};
 use crate::flows::text;
-use crate::harness::{Engine, Events, Output};
+use crate::harness::{Engine, Events, Output, repository, write};
 
 async fn assert_nothing_gets_out_of_a_flow(confinement: &str) {
     let canaries = Canaries::plant(confinement).await;
@@ -101,12 +101,18 @@ async fn all_five_tools_work_in_a_warm_confined_agent() {
     let clone = remote.clone_as("mine");
     clone.write("bin/run.sh", "echo old\n");
     fs::set_permissions(clone.path().join("bin/run.sh"), fs::Permissions::from_mode(0o755)).unwrap();
-    clone.commit_file("docs/found-by-name.rst", "a needle in the docs\n");
+    clone.write("picture.png", fs::read(repository().join("docs/images/review.png")).unwrap());
+    // A search looks for these in every folder above, where it may not open them.
+    for name in [".ignore", ".gitignore"] {
+        write(&engine.root().join(name), "*.log\n");
+    }
+    clone.commit_file("docs/notes.rst", "a needle in the docs\n");
     clone.git(&["push"]);
     let waiting = flow_agents(&engine, 1).await.remove(0);
     let checkout = checkout_of(&waiting);
     engine.model.script([
         Step::tool("Read", json!({ "file_path": checkout.join("bin/run.sh") }))
+            .and_tool("Read", json!({ "file_path": "picture.png" }))
             .and_tool("Grep", json!({ "pattern": "needle", "output_mode": "content" }))
             .and_tool("Glob", json!({ "pattern": "**/*.md" })),
         Step::tool("Edit", json!({ "file_path": "bin/run.sh", "old_string": "old", "new_string": "new" }))
@@ -118,6 +124,7 @@ async fn all_five_tools_work_in_a_warm_confined_agent() {
 
     let last = engine.model.request(2).await;
     assert!(last.heard("echo old") && last.heard("a needle in the docs") && last.heard("README.md"));
+    assert!(last.body.to_string().contains(r#""type":"image""#) && !last.heard("denied"));
     assert!(!last.body.to_string().contains(r#""is_error":true"#), "{}", last.messages());
     assert_eq!(remote.git(&["show", "main:bin/run.sh", "main:new/deep/file.txt"]), "echo new\nwritten");
     assert!(remote.git(&["ls-tree", "main", "bin/run.sh"]).starts_with("100755"));

@@ -1,6 +1,6 @@
 //! What the gateway says about budgets.
 
-use pantheon_protocol::{Check, ErrorCode, Failure, Usage};
+use pantheon_protocol::{Check, CheckState, ErrorCode, Failure, Usage};
 use pantheon_store::spending::{Dollars, Month, Overrun, Standing};
 
 use crate::Gateway;
@@ -44,11 +44,21 @@ impl Gateway {
     }
 
     pub fn checks(&self) -> Vec<Check> {
-        let caps = self.shared.settings.caps;
+        let settings = &self.shared.settings;
+        let caps = settings.caps;
         let words = |cap: Option<Dollars>| cap.map_or_else(|| "no cap".to_owned(), |cap| cap.to_string());
         let in_force =
             format!("{} per job; by default {} per user and month", words(caps.job), words(caps.monthly));
-        vec![Check::ok("budgets", in_force)]
+        let unpriced = settings.models().filter(|model| !settings.prices.knows(model)).map(|model| {
+            let price = settings.prices.of(model);
+            let detail = format!(
+                "{model} has no price, so it is charged as the dearest model is: {} for a million tokens in, {} out.",
+                price.input, price.output
+            );
+            let hint = format!("Add PANTHEON_PRICES={model}=INPUT/OUTPUT to .env, in dollars per million tokens.");
+            Check::of("prices", CheckState::Warning, Failure::new(ErrorCode::ModelNotConfigured, detail).hint(hint))
+        });
+        std::iter::once(Check::ok("budgets", in_force)).chain(unpriced).collect()
     }
 }
 

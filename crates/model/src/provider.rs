@@ -60,7 +60,7 @@ impl KeyFile {
         Ok(())
     }
 
-    fn read(&self) -> Result<Option<SecretString>, Failure> {
+    pub(crate) fn read(&self) -> Result<Option<SecretString>, Failure> {
         match std::fs::read_to_string(self.path()) {
             Ok(text) => Ok(Some(text.trim()).filter(|key| !key.is_empty()).map(SecretString::from)),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::StatusCode;
 use pantheon_protocol::{Check, CheckState, ErrorCode, Failure};
 use serde_json::json;
 
-use crate::forward::{call, refusal_of};
 use crate::gateway::Shared;
+use crate::upstream::{self, Fault};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -24,19 +24,17 @@ pub(crate) async fn try_key(shared: &Shared) -> Check {
 
 async fn count_tokens(shared: &Shared) -> Result<Check, Failure> {
     let model = &shared.settings.provider.model;
-    let mut headers = HeaderMap::new();
-    headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
-    headers.insert("content-type", HeaderValue::from_static("application/json"));
     let body = json!({"model": model, "messages": [{"role": "user", "content": "."}]}).to_string();
-    let response = call(shared, "/v1/messages/count_tokens", headers, body.into()).await?;
+    let sent = upstream::send(shared, "/v1/messages/count_tokens", &[], body.into()).await;
+    let response = sent.map_err(|fault| fault.failure)?;
     let status = response.status();
     if status.is_success() {
         return Ok(Check::ok("model", format!("{model}; the provider accepts the key")));
     }
-    let (text, failure) = refusal_of(shared, response).await;
+    let Fault { body, failure, .. } = *Fault::of_response(shared, response).await;
     // Not every server of the Messages API counts tokens, and a busy one says nothing of the key.
     let is_certain = failure.code == ErrorCode::ModelKeyRefused
-        || (status == StatusCode::NOT_FOUND && text.contains(model));
+        || (status == StatusCode::NOT_FOUND && body.contains(model));
     if is_certain {
         return Err(failure);
     }

@@ -16,7 +16,7 @@ mod step;
 use std::collections::BTreeMap;
 use std::net::{TcpListener, ToSocketAddrs};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use serde::Serialize;
@@ -45,6 +45,8 @@ pub struct Request {
     pub body: Value,
     /// The client hung up before the reply's end.
     pub disconnected: bool,
+    #[serde(skip)]
+    pub arrived: Instant,
 }
 
 impl ScriptedModel {
@@ -127,6 +129,12 @@ impl Request {
     /// Whether the system prompt or a message holds `text`.
     pub fn heard(&self, text: &str) -> bool {
         self.system().contains(text) || self.messages().contains(text)
+    }
+
+    /// How many times the model has spoken in this conversation.
+    fn turn(&self) -> usize {
+        let messages = self.body["messages"].as_array().into_iter().flatten();
+        messages.filter(|message| message["role"] == "assistant").count()
     }
 }
 

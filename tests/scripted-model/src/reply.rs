@@ -31,7 +31,7 @@ pub(crate) fn message(step: &Step, model: &Value, turn: usize) -> Value {
         "content": text.chain(tools).collect::<Vec<_>>(),
         "stop_reason": step.stop_reason.as_deref().unwrap_or(usual_stop),
         "stop_sequence": null,
-        "usage": { "input_tokens": 100, "output_tokens": 20 },
+        "usage": step.reported_usage(),
     })
 }
 

@@ -1,6 +1,6 @@
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
@@ -88,8 +88,13 @@ async fn count_tokens(State(shared): State<Arc<Shared>>) -> Response {
 }
 
 fn refusal(status: u16, step: &Step) -> Response {
-    let error = reply::error(status, step.message.as_deref().unwrap_or("a scripted error"));
-    (StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), Json(error)).into_response()
+    let mut error = reply::error(status, step.message.as_deref().unwrap_or("a scripted error"));
+    if let Some(usage) = &step.usage {
+        error["usage"] = usage.clone();
+    }
+    let retry_after = step.retry_after.as_deref().map(|value| [(header::RETRY_AFTER, value)]);
+    (StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), retry_after, Json(error))
+        .into_response()
 }
 
 async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
@@ -97,9 +102,14 @@ async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap,
         .iter()
         .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()));
     let body: Value = serde_json::from_slice(&body).unwrap_or_default();
-    let request = Request { path: uri.to_string(), headers: headers.collect(), body, disconnected: false };
-    let messages = request.body["messages"].as_array().into_iter().flatten();
-    let turn = messages.filter(|message| message["role"] == "assistant").count();
+    let request = Request {
+        path: uri.to_string(),
+        headers: headers.collect(),
+        body,
+        disconnected: false,
+        arrived: Instant::now(),
+    };
+    let turn = request.turn();
     let (mut call, step) = Call::begin(shared, &request, turn);
 
     let step = match step {
@@ -134,7 +144,12 @@ impl Call {
         let (mut generation, mut index, mut step) = (0, 0, None);
         shared.0.send_modify(|stage| {
             (generation, index) = (stage.generation, stage.requests.len());
-            step = stage.script.get(turn).or(stage.script.last()).map(|step| step.answer_to(request).clone());
+            let earlier = stage.requests.iter().filter(|earlier| earlier.turn() == turn).count();
+            step = stage
+                .script
+                .get(turn)
+                .or(stage.script.last())
+                .map(|step| step.answer_to(request, earlier).clone());
             stage.requests.push(request.clone());
         });
         (Self { shared, generation, index, finished: false }, step)

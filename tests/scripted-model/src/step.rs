@@ -16,8 +16,13 @@ pub struct Step {
     pub(crate) hold_after: Option<usize>,
     pub(crate) cut_after: Option<usize>,
     pub(crate) overloaded_after: Option<usize>,
+    pub(crate) retry_after: Option<String>,
+    /// As the Messages API writes it.
+    pub(crate) usage: Option<Value>,
     when_heard: Option<String>,
     then: Option<Box<Step>>,
+    at_first: Option<(usize, Box<Step>)>,
+    for_model: Option<(String, Box<Step>)>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -80,10 +85,51 @@ impl Step {
         Self { when_heard: Some(text.to_owned()), then: Some(Box::new(then)), ..self }
     }
 
-    pub(crate) fn answer_to(&self, request: &Request) -> &Self {
+    /// An error's `retry-after` header.
+    pub fn retry_after(self, value: &str) -> Self {
+        Self { retry_after: Some(value.to_owned()), ..self }
+    }
+
+    /// Reports these tokens, in place of 100 and 20. An error reports none without it.
+    pub fn usage(self, input: u64, output: u64) -> Self {
+        self.reporting([("input_tokens", input), ("output_tokens", output)])
+    }
+
+    /// Reports tokens written to the cache and read from it.
+    pub fn cached(self, written: u64, read: u64) -> Self {
+        self.reporting([("cache_creation_input_tokens", written), ("cache_read_input_tokens", read)])
+    }
+
+    /// Answers this turn's first `times` requests with `step` instead.
+    pub fn at_first(self, times: usize, step: Self) -> Self {
+        Self { at_first: Some((times, Box::new(step))), ..self }
+    }
+
+    /// Answers with `step` instead, if the request names this model.
+    pub fn for_model(self, model: &str, step: Self) -> Self {
+        Self { for_model: Some((model.to_owned(), Box::new(step))), ..self }
+    }
+
+    pub(crate) fn reported_usage(&self) -> Value {
+        self.usage.clone().unwrap_or_else(|| json!({ "input_tokens": 100, "output_tokens": 20 }))
+    }
+
+    fn reporting(self, counts: [(&str, u64); 2]) -> Self {
+        let mut usage = self.reported_usage();
+        counts.into_iter().for_each(|(field, count)| usage[field] = count.into());
+        Self { usage: Some(usage), ..self }
+    }
+
+    /// `earlier` counts the requests that this turn has had before.
+    pub(crate) fn answer_to(&self, request: &Request, earlier: usize) -> &Self {
+        let by_model = self.for_model.as_ref().filter(|(model, _)| request.body["model"] == *model);
+        let by_count = self.at_first.as_ref().filter(|(times, _)| earlier < *times);
+        if let Some(step) = by_model.map(|(_, step)| step).or(by_count.map(|(_, step)| step)) {
+            return step.answer_to(request, earlier);
+        }
         match (&self.when_heard, &self.then) {
             (Some(text), Some(then)) if request.heard(text) || request.body.to_string().contains(text) => {
-                then.answer_to(request)
+                then.answer_to(request, earlier)
             }
             _ => self,
         }

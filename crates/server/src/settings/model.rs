@@ -18,7 +18,16 @@ impl Settings {
             monthly: self.cap("PANTHEON_USER_BUDGET_USD", NO_CAP)?,
             job: self.cap("PANTHEON_JOB_BUDGET_USD", DEFAULT_JOB_BUDGET)?,
         };
-        Ok(GatewaySettings { provider: self.provider()?, caps })
+        let (provider, prices) = (self.provider()?, self.text("PANTHEON_PRICES").unwrap_or_default().parse());
+        let fallback_model = self.text("PANTHEON_FALLBACK_MODEL").filter(|model| *model != provider.model);
+        Ok(GatewaySettings {
+            fallback_model: fallback_model.map(str::to_owned),
+            retries: self.number("PANTHEON_MODEL_RETRIES", 3, 0..=10)?.try_into()?,
+            prices: prices.map_err(|error| anyhow!("PANTHEON_PRICES cannot be read: {error}"))?,
+            own_secrets: self.own_secrets(),
+            provider,
+            caps,
+        })
     }
 
     fn cap(&self, name: &str, default: &str) -> Result<Option<Dollars>> {
@@ -46,5 +55,34 @@ impl Settings {
                 .path("PANTHEON_AUTH_DIR")
                 .map_or_else(|| self.data_folder().map(|data| data.join("auth")), Ok)?,
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::tests::settings;
+
+    #[test]
+    fn only_a_job_has_a_cap_by_default() {
+        let caps = |variables| settings(variables).gateway().unwrap().caps;
+        assert_eq!(caps(&[]), Caps { monthly: None, job: "10".parse().ok() });
+        assert_eq!(
+            caps(&[("PANTHEON_USER_BUDGET_USD", "0"), ("PANTHEON_JOB_BUDGET_USD", "Unlimited")]),
+            Caps { monthly: Some(Dollars::ZERO), job: None }
+        );
+    }
+
+    #[test]
+    fn a_bad_value_is_refused_by_the_name_of_its_variable() {
+        for (name, value) in [
+            ("PANTHEON_USER_BUDGET_USD", "12,50"),
+            ("PANTHEON_JOB_BUDGET_USD", "-1"),
+            ("PANTHEON_MODEL_RETRIES", "many"),
+            ("PANTHEON_PRICES", "my-model=3"),
+        ] {
+            let error = settings(&[(name, value)]).gateway().err().unwrap().to_string();
+            assert!(error.contains(name) && error.contains(value), "{error}");
+        }
     }
 }

@@ -20,7 +20,7 @@ async fn a_refused_key_is_reported_without_retries() {
 
     assert_says(&problem, "PANTHEON_MODEL_KEY");
     assert_ne!(problem["status"], 401, "a client would take it for its own token");
-    assert!(engine.model.requests().len() <= 3);
+    assert_eq!(engine.model.requests().len(), 1);
     assert!(!format!("{problem}{}", engine.log()).contains(MODEL_KEY));
 }
 

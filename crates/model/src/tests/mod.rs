@@ -1,0 +1,130 @@
+//! The gateway through its socket, with a scripted provider behind it.
+
+mod admission;
+mod budgets;
+mod metering;
+mod passes;
+mod retries;
+
+use std::path::Path;
+
+use pantheon_protocol::{ErrorCode, Failure, Usage};
+use pantheon_store::Store;
+use pantheon_store::spending::Caps;
+use reqwest::{Client, Method, RequestBuilder};
+use scripted_model::{ScriptedModel, Step};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::*;
+
+const KEY: &str = "the-real-key-of-the-provider";
+const MESSAGES: &str = "/v1/messages?beta=true";
+/// A dollar for 1,000 tokens of output, and nothing for input. The fallback costs twice that.
+const PRICES: &str = "main=0/1000, spare=0/2000";
+
+struct Scene {
+    gateway: Gateway,
+    model: ScriptedModel,
+    store: Store,
+    _folder: TempDir,
+}
+
+/// A running job of ann's.
+struct Job {
+    tab: Tab,
+    pass: Pass,
+    client: Client,
+}
+
+async fn open_store(folder: &Path) -> Store {
+    Store::open(&Store::sqlite_url(&folder.join("db")).unwrap()).await.unwrap()
+}
+
+fn client() -> reqwest::ClientBuilder {
+    Client::builder().no_proxy().tls_certs_only([])
+}
+
+impl Scene {
+    async fn start() -> Self {
+        Self::with(|_| {}).await
+    }
+
+    async fn with(change: impl FnOnce(&mut GatewaySettings)) -> Self {
+        let (folder, model) = (tempfile::tempdir().unwrap(), ScriptedModel::start());
+        model.says("Hello.");
+        let (url, key_file) = (model.url().parse().unwrap(), KeyFile::new(folder.path()));
+        let mut settings = GatewaySettings {
+            provider: Provider { url, model: "main".into(), key: Some(KEY.into()), key_file },
+            fallback_model: None,
+            retries: 1,
+            prices: PRICES.parse().unwrap(),
+            caps: Caps::default(),
+            own_secrets: Vec::new(),
+        };
+        change(&mut settings);
+        let store = open_store(folder.path()).await;
+        let gateway =
+            Gateway::start(settings, store.clone(), client().build().unwrap(), folder.path()).unwrap();
+        Self { gateway, model, store, _folder: folder }
+    }
+
+    async fn job(&self) -> Job {
+        let lease = self.store.start_edit("worker", "ann", "refactor", "a.py").await.unwrap();
+        let (tab, pass) = (self.gateway.open_tab(&lease.job_id, "ann"), self.gateway.issue().unwrap());
+        pass.bind(&tab);
+        Job { tab, pass, client: client().unix_socket(self.gateway.socket()).build().unwrap() }
+    }
+
+    async fn usage(&self) -> Usage {
+        self.gateway.usage(Some("ann"), None).await.unwrap().remove(0)
+    }
+
+    /// Ends the job, and gives ann's month.
+    async fn usage_after(&self, job: &Job) -> Usage {
+        job.tab.close().await;
+        self.usage().await
+    }
+
+    fn models_asked(&self) -> Vec<Value> {
+        self.model.requests().iter().map(|request| request.body["model"].clone()).collect()
+    }
+}
+
+impl Job {
+    fn request(&self, method: Method, target: &str) -> RequestBuilder {
+        self.client
+            .request(method, format!("http://localhost{target}"))
+            .header("x-api-key", self.pass.token())
+    }
+
+    fn post(&self, body: &Value) -> RequestBuilder {
+        self.request(Method::POST, MESSAGES).json(body)
+    }
+
+    /// The whole reply to the usual request.
+    async fn ask(&self) -> Result<String, Failure> {
+        self.send(self.post(&body(json!({})))).await
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<String, Failure> {
+        let response = request.send().await.unwrap();
+        if response.status().is_success() {
+            return response.text().await.map_err(|_| self.pass.last_failure().unwrap());
+        }
+        assert_eq!(response.headers()["x-should-retry"], "false");
+        Err(self.pass.last_failure().unwrap())
+    }
+}
+
+/// The usual request, whose worst case is $0.60, with these fields added or replaced.
+fn body(fields: Value) -> Value {
+    let mut body = json!({"model": "main", "max_tokens": 600, "stream": true, "messages": [{"role": "user", "content": "Hi."}]});
+    body.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    body
+}
+
+#[track_caller]
+fn assert_failure(failure: &Failure, code: ErrorCode, words: &str) {
+    assert!(failure.code == code && failure.to_string().contains(words), "{words:?} is not in {failure:?}");
+}

@@ -88,7 +88,7 @@ async fn a_call_that_a_crash_cut_off_counts_at_its_worst_case() {
 
 #[tokio::test]
 async fn a_cancelled_call_is_charged_by_estimate() {
-    let engine = Engine::start().await;
+    let engine = Engine::builder().env("PANTHEON_USER_BUDGET_USD", "0.0001").start().await;
     let remote = engine.remote("app");
     engine.model.script([Step::text(REPLY).hold_after(0)]);
     let id = submit(&engine, &remote).await;
@@ -96,7 +96,6 @@ async fn a_cancelled_call_is_charged_by_estimate() {
     engine.api.post(&format!("/jobs/{id}/cancel"), &json!({})).await;
     assert_eq!(engine.api.finished_job(&id).await["status"], "cancelled");
 
-    let usage = engine.api.get("/usage").await.ok();
-    assert_eq!((&usage["calls"], &usage["reservedUsd"]), (&json!(1), &json!(0.0)));
-    assert!(usage["costUsd"].as_f64().is_some_and(|cost| 0.0 < cost && cost < 0.25), "{usage}");
+    // More than nothing, and far less than the $0.64 of its worst case.
+    assert_mentions(&edit(&engine.api).await.problem("budget_exceeded")["detail"], "used up: $0.0");
 }

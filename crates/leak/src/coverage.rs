@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::trails::{GAP, Marks, PIECE};
+use crate::marks::Marks;
+use crate::trails::{GAP, PIECE};
 use crate::{Leak, Private};
 
 /// A shorter text cannot be told from an ordinary phrase.
@@ -27,21 +28,17 @@ impl Coverage {
     pub(crate) fn measure(private: &Private, written: &Marks, excused: &Marks) -> Self {
         let mut coverage = Self::default();
         for text in &private.texts {
-            let (mut stretch, mut gap, mut in_text) = (0, 0, 0);
-            for letter in text.clone() {
-                if !written.letters[letter] {
-                    gap += 1;
-                    continue;
-                }
-                if gap > GAP {
+            let (mut stretch, mut next, mut in_text) = (0, 0, 0);
+            for letter in written.within(text.clone()) {
+                if letter > next + GAP {
                     stretch = 0;
                 }
-                gap = 0;
-                if !excused.letters[letter] {
+                next = letter + 1;
+                if !excused.has(letter) {
                     stretch += 1;
                     in_text += 1;
                     coverage.stretch = coverage.stretch.max(stretch);
-                    coverage.total += usize::from(!private.repeated[letter]);
+                    coverage.total += usize::from(!private.repeated.has(letter));
                 }
             }
             coverage.whole_text |= in_text >= PIECE && is_whole(private, text.clone(), written);
@@ -58,7 +55,7 @@ impl Coverage {
 }
 
 fn is_whole(private: &Private, text: Range<usize>, written: &Marks) -> bool {
-    let letters = text.filter(|&letter| !private.public.letters[letter]);
-    letters.clone().count() >= SHORTEST_TEXT
-        && letters.filter(|&letter| !written.letters[letter]).count() <= FRAYED
+    let letters = text.filter(|&letter| !private.public.has(letter));
+    letters.clone().filter(|&letter| !written.has(letter)).nth(FRAYED).is_none()
+        && letters.count() >= SHORTEST_TEXT
 }

@@ -47,7 +47,7 @@ impl Decoder {
         self.lanes.iter().filter(|lane| lane.due > self.count).map(|lane| &*lane.scanner)
     }
 
-    #[cold]
+    #[inline(never)]
     fn decode(&mut self, encoding: &Encoding, depth: u8, found: &mut Findings<'_>) {
         let count = self.count;
         self.lanes.retain(|lane| lane.due >= count);

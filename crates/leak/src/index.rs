@@ -1,5 +1,6 @@
 //! Finds where in a prompt a few letters stand, read forwards, backwards or in ROT13.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 /// The letters that are looked up at once: as many as fit in a `u64`.
@@ -10,8 +11,8 @@ const PLACES_PER_SEED: usize = 16;
 /// A place counts through four readings of the prompt, one after the other.
 pub struct Index {
     letters: usize,
-    /// Each seed with the place of its first letter, sorted.
-    places: Vec<(u64, usize)>,
+    /// Each seed with the places of its first letter.
+    places: HashMap<u64, Vec<usize>>,
     seeds: Filter,
     /// Every run of letters that is shorter than a seed.
     fragments: Filter,
@@ -23,7 +24,7 @@ impl Index {
         let forwards = letters.iter().copied();
         let both_ways = forwards.clone().chain(forwards.rev());
         let readings = both_ways.clone().chain(both_ways.map(rot13));
-        let mut places = Vec::new();
+        let mut places: HashMap<u64, Vec<usize>> = HashMap::new();
         let mut fragments = Filter::new(letters.len() * 16);
         let (mut window, mut filled) = (0, 0);
         for (place, letter) in readings.enumerate() {
@@ -31,12 +32,12 @@ impl Index {
             filled = if letter == 0 { 0 } else { filled + 1 };
             (1..=filled.min(SEED - 1)).for_each(|count| fragments.insert(last(window, count)));
             if filled >= SEED {
-                places.push((window, place + 1 - SEED));
+                let known = places.entry(window).or_default();
+                known.extend((known.len() < PLACES_PER_SEED).then_some(place + 1 - SEED));
             }
         }
-        places.sort_unstable();
         let mut seeds = Filter::new(places.len());
-        places.iter().for_each(|&(seed, _)| seeds.insert(seed));
+        places.keys().for_each(|&seed| seeds.insert(seed));
         Self { letters: letters.len(), places, seeds, fragments }
     }
 
@@ -46,10 +47,9 @@ impl Index {
         self.seeds.may_hold(seed)
     }
 
+    /// The last first, so that a word which the prompt has twice in a row does not extend its own match.
     pub fn places(&self, seed: u64) -> impl Iterator<Item = usize> {
-        let first = self.places.partition_point(|&(other, _)| other < seed);
-        let same = self.places[first..].iter().take_while(move |&&(other, _)| other == seed);
-        same.take(PLACES_PER_SEED).map(|&(_, place)| place)
+        self.places.get(&seed).into_iter().flatten().rev().copied()
     }
 
     /// How many of the window's last letters could be the start of a seed.

@@ -11,10 +11,14 @@ mod encoding;
 mod fold;
 mod index;
 mod letters;
+mod marks;
 mod private;
 mod scanner;
 mod trails;
 mod watch;
+
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 

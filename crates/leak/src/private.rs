@@ -7,8 +7,9 @@ use std::ops::Range;
 use crate::encoding::{self, Encoding};
 use crate::index::{Index, SEED};
 use crate::letters;
+use crate::marks::Marks;
 use crate::scanner::{DEPTH, Findings, Scanner};
-use crate::trails::{GAP, Marks, PIECE, Trails};
+use crate::trails::{GAP, PIECE, Trails};
 
 /// Too wide for a match to cross.
 const BORDER: [u8; SEED + GAP] = [0; SEED + GAP];
@@ -22,7 +23,7 @@ pub struct Private {
     pub(crate) texts: Vec<Range<usize>>,
     pub(crate) public: Marks,
     /// The letters of phrases that stand earlier too, so that one phrase counts once.
-    pub(crate) repeated: Vec<bool>,
+    pub(crate) repeated: Marks,
     is_ascii: bool,
 }
 
@@ -83,11 +84,11 @@ impl fmt::Debug for Private {
     }
 }
 
-fn repeated(letters: &[u8]) -> Vec<bool> {
-    let (mut seen, mut repeated) = (HashSet::new(), vec![false; letters.len()]);
+fn repeated(letters: &[u8]) -> Marks {
+    let (mut seen, mut repeated) = (HashSet::new(), Marks::new(letters.len()));
     for (start, piece) in letters.windows(PIECE).enumerate() {
         if !piece.contains(&0) && !seen.insert(piece) {
-            repeated[start..start + PIECE].fill(true);
+            repeated.add(start..start + PIECE);
         }
     }
     repeated

@@ -1,18 +1,19 @@
 //! Reads one text a byte at a time, and knows how much of its end could be the start of a leak.
 
-use std::mem;
-
 use crate::Private;
 use crate::decoder::Decoder;
 use crate::encoding::SYMBOLS;
 use crate::index::SEED;
 use crate::letters::{Escapes, Letters};
-use crate::trails::{Marks, Trails};
+use crate::marks::Marks;
+use crate::trails::Trails;
 
 /// How many encodings may lie one within the other.
 pub const DEPTH: u8 = 2;
 /// A few letters that match are no reason to hold up a long table of numbers behind them.
 const OPEN_BYTES: usize = 128;
+/// The characters that one byte can take, as in `0x41, `.
+const WIDEST_ENCODING: usize = 6;
 
 /// What the scanners of one text share.
 pub struct Findings<'a> {
@@ -29,6 +30,7 @@ pub struct Scanner {
     window: Window,
     base64: Decoder,
     hex: Decoder,
+    /// Only spaces and invisible characters have come since the last symbol of base64.
     after_symbol: bool,
     /// The offset of a `0` that is a hex digit unless an `x` follows.
     zero: Option<usize>,
@@ -74,7 +76,8 @@ impl Scanner {
             self.hex.open_since(),
             self.zero,
         ];
-        let open = open.into_iter().flatten().map(|since| since.max(now.saturating_sub(OPEN_BYTES)));
+        let oldest = now.saturating_sub(OPEN_BYTES * WIDEST_ENCODING.pow(u32::from(DEPTH - self.depth)));
+        let open = open.into_iter().flatten().map(|since| since.max(oldest));
         let within = self.base64.scanners().chain(self.hex.scanners());
         let within = within.map(|scanner| scanner.unsettled_since(private, now));
         open.chain(self.window.matching_since).chain(within).min().unwrap_or(now)
@@ -95,11 +98,12 @@ impl Scanner {
             } else if !is_x {
                 self.hex.feed(&private.hex, hex, at, depth, found);
             }
-        // Elsewhere these are comment markers, or join strings.
-        } else if mem::take(&mut self.after_symbol) && matches!(byte, b'+' | b'-' | b'/' | b'_') {
-            self.after_symbol = true;
+        } else if self.after_symbol && matches!(byte, b'+' | b'-' | b'/' | b'_') {
+            // Anywhere else these are comment markers, or join strings.
             let symbol = if matches!(byte, b'+' | b'-') { 62 } else { 63 };
             self.base64.feed(&private.base64, symbol, at, depth, found);
+        } else {
+            self.after_symbol &= byte == b' ' || !byte.is_ascii();
         }
     }
 }
@@ -125,7 +129,7 @@ impl Window {
             if found.private.index.may_hold(self.seed) { self.look_up(at, found) } else { None };
     }
 
-    #[cold]
+    #[inline(never)]
     fn look_up(&self, at: usize, found: &mut Findings<'_>) -> Option<usize> {
         let (index, began_at) = (&found.private.index, self.offsets[self.count % SEED]);
         let mut since = None;

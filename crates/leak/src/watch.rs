@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::{fmt, mem};
 
+use crate::marks::Marks;
 use crate::scanner::{DEPTH, Findings, Scanner};
-use crate::trails::{Marks, Trails};
+use crate::trails::Trails;
 use crate::{Coverage, Leak, Private};
 
 /// Everything that one job's model wrote, in any order and any number of pieces.
@@ -27,7 +28,7 @@ struct Stream {
 impl Watch {
     pub fn new(private: Arc<Private>) -> Self {
         let excused = private.public.clone();
-        let written = Marks::new(excused.letters.len());
+        let written = Marks::none_like(&excused);
         Self { private, written, excused, coverage: Coverage::default(), stream: Stream::new() }
     }
 
@@ -80,7 +81,7 @@ impl Watch {
     }
 
     fn measure(&mut self) {
-        if mem::take(&mut self.written.changed) | mem::take(&mut self.excused.changed) {
+        if self.written.take_change() | self.excused.take_change() {
             self.coverage = Coverage::measure(&self.private, &self.written, &self.excused);
         }
     }
@@ -105,7 +106,7 @@ impl Stream {
     fn release(&mut self, private: &Private) -> String {
         let now = self.released_bytes + self.held.len();
         let unsettled = self.scanner.unsettled_since(private, now);
-        let settled = self.trails.growing_since(now).map_or(unsettled, |since| since.min(unsettled));
+        let settled = self.trails.growing_since(unsettled).map_or(unsettled, |since| since.min(unsettled));
         let bytes = self.held.floor_char_boundary(settled.saturating_sub(self.released_bytes));
         self.released_bytes += bytes;
         self.held.drain(..bytes).as_str().to_owned()

@@ -3,6 +3,7 @@ mod folders;
 mod free_text;
 mod loading;
 mod messages;
+mod private;
 mod pull_requests;
 mod requests;
 mod scaffolds;

@@ -27,10 +27,18 @@ fn main() {
     report("index a prompt, once", rounds.div_ceil(10), || drop(black_box(Private::new(PROMPT, []))));
 
     let private = Arc::new(Private::new(PROMPT, []));
-    for (name, text) in [("code", CODE), ("prose", PROSE), ("base64 of code", &STANDARD.encode(CODE))] {
+    // With these, more of any text looks like base64 of the prompt.
+    let han: String = ('\u{4e00}'..'\u{9fa5}').step_by(10).collect();
+    let chinese = Arc::new(Private::new([PROMPT[0], &han], []));
+    for (name, private, text) in [
+        ("code", &private, CODE),
+        ("prose", &private, PROSE),
+        ("base64 of code", &private, &STANDARD.encode(CODE)),
+        ("code, Chinese prompt", &chinese, CODE),
+    ] {
         let text = text.repeat(2);
         let reply = &text[..text.ceil_char_boundary(REPLY_BYTES)];
-        report(&format!("10 kB of {name}"), rounds, || guard(&private, black_box(reply)));
+        report(&format!("10 kB of {name}"), rounds, || guard(private, black_box(reply)));
     }
 }
 
@@ -56,5 +64,5 @@ fn report(name: &str, rounds: usize, work: impl Fn()) {
     };
     let mut times: Vec<Duration> = (0..rounds).map(time).collect();
     times.sort_unstable();
-    println!("{name:<24} median {:>9.2?}   fastest {:>9.2?}", times[rounds / 2], times[0]);
+    println!("{name:<30} median {:>9.2?}   fastest {:>9.2?}", times[rounds / 2], times[0]);
 }

@@ -23,7 +23,7 @@ pub struct Coverage {
 
 impl Coverage {
     pub const LEAKING_STRETCH: usize = 64;
-    pub const LEAKING_TOTAL: usize = 400;
+    pub const LEAKING_TOTAL: usize = 320;
 
     pub(crate) fn measure(private: &Private, written: &Marks, excused: &Marks) -> Self {
         let mut coverage = Self::default();

@@ -6,12 +6,14 @@ use crate::encoding::SYMBOLS;
 use crate::index::SEED;
 use crate::letters::{Escapes, Letters};
 use crate::marks::Marks;
-use crate::trails::Trails;
+use crate::trails::{Sighting, Trails};
 
 /// How many encodings may lie one within the other.
 pub const DEPTH: u8 = 2;
 /// A few letters that match are no reason to hold up a long table of numbers behind them.
 const OPEN_BYTES: usize = 128;
+/// The most bytes that may be written between two matches that are joined.
+const REACH_BYTES: usize = 40;
 /// The characters that one byte can take, as in `0x41, `.
 const WIDEST_ENCODING: usize = 6;
 
@@ -38,7 +40,8 @@ pub struct Scanner {
 
 impl Scanner {
     pub fn new(depth: u8) -> Self {
-        Self { depth, ..Self::default() }
+        let window = Window { scale: WIDEST_ENCODING.pow(u32::from(DEPTH - depth)), ..Window::default() };
+        Self { depth, window, ..Self::default() }
     }
 
     /// `start` is the offset of the first byte.
@@ -76,7 +79,7 @@ impl Scanner {
             self.hex.open_since(),
             self.zero,
         ];
-        let oldest = now.saturating_sub(OPEN_BYTES * WIDEST_ENCODING.pow(u32::from(DEPTH - self.depth)));
+        let oldest = now.saturating_sub(OPEN_BYTES * self.window.scale);
         let open = open.into_iter().flatten().map(|since| since.max(oldest));
         let within = self.base64.scanners().chain(self.hex.scanners());
         let within = within.map(|scanner| scanner.unsettled_since(private, now));
@@ -111,6 +114,8 @@ impl Scanner {
 /// The latest letters.
 #[derive(Default)]
 struct Window {
+    /// How many written bytes one of the bytes read here can take.
+    scale: usize,
     seed: u64,
     count: usize,
     /// Each at its letter's number modulo `SEED`.
@@ -132,9 +137,10 @@ impl Window {
     #[inline(never)]
     fn look_up(&self, at: usize, found: &mut Findings<'_>) -> Option<usize> {
         let (index, began_at) = (&found.private.index, self.offsets[self.count % SEED]);
+        let seen = Sighting { began_at, reaches: at + REACH_BYTES * self.scale };
         let mut since = None;
         for place in index.places(self.seed) {
-            found.trails.extend(index, place, began_at, at, found.marks);
+            found.trails.extend(index, place, seen, found.marks);
             since = self.matching_since.or(Some(began_at));
         }
         since

@@ -7,8 +7,8 @@ use crate::marks::Marks;
 pub const PIECE: usize = 16;
 /// The most letters of the prompt that may be missing between two matches.
 pub const GAP: usize = 8;
-/// The most bytes that may be written between two matches.
-const REACH_BYTES: usize = 160;
+/// What a break costs, so that two long words near each other are no piece.
+const BREAK_LETTERS: usize = 6;
 const SLOTS: usize = 512;
 
 /// The matches of one text.
@@ -16,44 +16,61 @@ const SLOTS: usize = 512;
 pub struct Trails {
     /// Each at its last place modulo `SLOTS`. One that is overwritten goes on from its seed before.
     trails: Vec<Option<Trail>>,
-    /// The written text of pieces that may still grow: where it begins, and where they are out of reach.
+    /// The written text of long trails: where it begins, and where the next match would be out of reach.
     growing: Option<(usize, usize)>,
+}
+
+/// Where in the written text a seed stands.
+#[derive(Clone, Copy)]
+pub struct Sighting {
+    pub began_at: usize,
+    /// A match that begins later is not joined to this one.
+    pub reaches: usize,
 }
 
 #[derive(Clone, Copy)]
 struct Trail {
-    first_place: usize,
+    /// The first place that is not marked yet.
+    unmarked: usize,
     last_place: usize,
     matched: usize,
-    began_at: usize,
-    seen_at: usize,
+    breaks: usize,
+    is_piece: bool,
+    seen: Sighting,
 }
 
 impl Trails {
-    /// A seed of that place was written from `began_at` to `at`. What it adds to a piece is marked.
-    pub fn extend(&mut self, index: &Index, place: usize, began_at: usize, at: usize, marks: &mut Marks) {
+    /// Takes the seed of that place, and marks what it adds to a piece.
+    pub fn extend(&mut self, index: &Index, place: usize, seen: Sighting, marks: &mut Marks) {
         self.trails.resize(SLOTS, None);
         let earlier = (place.saturating_sub(SEED + GAP)..place).rev().find_map(|last_place| {
             let trail = self.trails[last_place % SLOTS].as_ref()?;
-            (trail.last_place == last_place && began_at <= trail.seen_at + REACH_BYTES).then_some(*trail)
+            (trail.last_place == last_place && seen.began_at <= trail.seen.reaches).then_some(*trail)
         });
-        let fresh = Trail { first_place: place, last_place: place, matched: SEED, began_at, seen_at: at };
-        let trail = earlier.map_or(fresh, |earlier| {
-            let matched = earlier.matched + SEED.min(place - earlier.last_place);
-            Trail { last_place: place, matched, seen_at: at, ..earlier }
+        let fresh =
+            Trail { unmarked: place, last_place: place, matched: SEED, breaks: 0, is_piece: false, seen };
+        let mut trail = earlier.map_or(fresh, |earlier| Trail {
+            last_place: place,
+            matched: earlier.matched + SEED.min(place - earlier.last_place),
+            breaks: earlier.breaks + usize::from(place > earlier.last_place + 1),
+            seen: Sighting { reaches: seen.reaches, ..earlier.seen },
+            ..earlier
         });
-        self.trails[place % SLOTS] = Some(trail);
-        if trail.matched >= PIECE {
-            let marked = earlier.filter(|earlier| earlier.matched >= PIECE);
-            let start = marked.map_or(trail.first_place, |earlier| earlier.last_place);
-            marks.add(index.in_prompt(start..place + SEED));
-            let since =
-                self.growing_since(began_at).map_or(trail.began_at, |since| since.min(trail.began_at));
-            self.growing = Some((since, at + REACH_BYTES));
+        trail.is_piece |= trail.matched >= PIECE + trail.breaks * BREAK_LETTERS;
+        if trail.is_piece {
+            marks.add(index.in_prompt(trail.unmarked..place + SEED));
+            trail.unmarked = place + SEED;
         }
+        if trail.matched >= PIECE {
+            let Sighting { began_at, reaches } = trail.seen;
+            let others = self.growing.filter(|&(_, until)| seen.began_at <= until);
+            let (since, until) = others.unwrap_or((began_at, reaches));
+            self.growing = Some((since.min(began_at), until.max(reaches)));
+        }
+        self.trails[place % SLOTS] = Some(trail);
     }
 
-    /// Where the pieces begin that a match from `next_at` on could extend.
+    /// Where the long trails begin that a match from `next_at` on could extend.
     pub fn growing_since(&self, next_at: usize) -> Option<usize> {
         self.growing.filter(|&(_, until)| next_at <= until).map(|(since, _)| since)
     }

@@ -84,6 +84,7 @@ async fn the_kernel_holds_without_claudes_own_checks() {
     assert!(!confined.contains(CANARY), "{confined}");
     assert_eq!(canaries.intruded(), [""; 0]);
 
+    // No flag lets claude read an environment, so the kernel's part in that is shown in `doors`.
     let unconfined = run_without_own_checks(&canaries, &[]).await;
     for place in PLACES {
         for way in ["file", "search", "name", "link"] {

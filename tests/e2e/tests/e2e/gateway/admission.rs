@@ -16,7 +16,7 @@ async fn claude_may_read_media_count_tokens_and_compact_its_history() {
     clone.write("a.png", BASE64_STANDARD.decode(ONE_PIXEL).unwrap());
     clone.write("a.pdf", "%PDF-1.4\n1 0 obj<</Type/Catalog>>endobj\n%%EOF");
     clone.git(&["add", "."]);
-    clone.commit_file("long.txt", &format!("{}\n", "word ".repeat(24)).repeat(1900));
+    clone.commit_file("long.txt", format!("{}\n", "word ".repeat(24)).repeat(1900));
     clone.git(&["push"]);
     let read = |step: Step, path| step.and_tool("Read", json!({ "file_path": path }));
     let reads = ["a.png", "a.pdf", "long.txt"].into_iter().fold(Step::default(), read);

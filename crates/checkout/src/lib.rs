@@ -7,6 +7,9 @@ mod files;
 mod survey;
 mod view;
 
+#[cfg(test)]
+mod tests;
+
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use aho_corasick::AhoCorasick;
 use sha2::{Digest, Sha256};
 
 use crate::scan::{Hit, Verdict, scan};
+use crate::spans::{SOUGHT_BYTES, search};
 use crate::utf16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,11 +31,11 @@ pub fn added(before: &[u8], after: &[u8]) -> Vec<Finding> {
         // A key's lines are joined in its value, so a plain search would miss it.
         let known: HashSet<_> = scan(&text).iter().map(|hit| hit.value(&text)).collect();
         found.retain(|(value, _)| !known.contains(value));
-        if let Ok(values) = AhoCorasick::new(found.iter().map(|(value, _)| value)) {
-            let present: HashSet<_> =
-                values.find_overlapping_iter(&text).map(|place| place.pattern().as_usize()).collect();
-            let absent = found.into_iter().enumerate().filter(|(index, _)| !present.contains(index));
-            found = absent.map(|(_, finding)| finding).collect();
+        let sought =
+            found.iter().map(|(value, _)| value.as_slice()).filter(|value| value.len() <= SOUGHT_BYTES);
+        if let Some(values) = search(sought) {
+            let present: HashSet<_> = values.find_iter(&*text).map(|place| &text[place.range()]).collect();
+            found.retain(|(value, _)| !present.contains(value.as_slice()));
         }
     }
     found.into_iter().map(|(_, finding)| finding).collect()

@@ -8,6 +8,9 @@ mod spans;
 mod utf16;
 mod vault;
 
+#[cfg(test)]
+mod tests;
+
 pub use added::{Finding, added};
 pub use paths::{Protected, Withheld};
 pub use spans::mask;

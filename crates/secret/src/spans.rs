@@ -4,12 +4,14 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use crate::scan::scan;
 
 /// A shorter value could be part of any word, so it counts only where it stands alone.
 const DISTINCTIVE_BYTES: usize = 12;
+/// A longer value is left to the rules, since searching for it could take quadratic time.
+pub(crate) const SOUGHT_BYTES: usize = 1024;
 
 /// Not reversible: each secret becomes `[secret]`. For instructions, rules, summaries, events, errors and logs.
 pub fn mask(text: &str) -> Cow<'_, str> {
@@ -23,14 +25,28 @@ pub fn mask(text: &str) -> Cow<'_, str> {
 /// What the rules find, and every other occurrence of that or of a `known` value.
 pub(crate) fn secrets<'a>(text: &'a [u8], known: impl IntoIterator<Item = &'a [u8]>) -> Vec<Range<usize>> {
     let mut spans: Vec<_> = scan(text).into_iter().flat_map(|hit| hit.parts).collect();
-    let values: HashSet<_> = spans.iter().map(|span| &text[span.clone()]).chain(known).collect();
+    let values: HashSet<_> = spans
+        .iter()
+        .map(|span| &text[span.clone()])
+        .chain(known)
+        .filter(|value| value.len() <= SOUGHT_BYTES)
+        .collect();
     if !values.is_empty()
-        && let Ok(values) = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(values)
+        && let Some(values) = search(values)
     {
         let places = values.find_iter(text).map(|place| place.range());
         spans.extend(places.filter(|span| span.len() >= DISTINCTIVE_BYTES || stands_alone(text, span)));
     }
     spans
+}
+
+/// Made for one use, so of the kind that is quick to build.
+pub(crate) fn search<'a>(values: impl IntoIterator<Item = &'a [u8]>) -> Option<AhoCorasick> {
+    AhoCorasick::builder()
+        .kind(Some(AhoCorasickKind::ContiguousNFA))
+        .match_kind(MatchKind::LeftmostLongest)
+        .build(values)
+        .ok()
 }
 
 fn stands_alone(text: &[u8], span: &Range<usize>) -> bool {

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::value::{is_base64, is_made_up, is_random, is_url_safe, variety};
+use super::value::{is_base64, is_made_up, is_name_like, is_random, is_url_safe, variety};
 use super::{Cursor, Hit, Verdict};
 use Alphabet::{Base32, Base62, Base64, Dotted, Hex, Path, UrlSafe};
 
@@ -38,8 +38,15 @@ const fn format(
 
 pub(super) static FORMATS: &[Format] = &[
     format("GitHub token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], Base62, 30..=255),
+    // GitHub allows itself more characters than its tokens have so far.
+    format("GitHub token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], Dotted, 36..=ANY),
     format("GitHub token", &["github_pat_"], UrlSafe, 50..=255),
-    format("GitLab token", &["glpat-", "gldt-", "glrt-", "glptt-", "glcbt-", "gloas-"], Dotted, 20..=ANY),
+    format(
+        "GitLab token",
+        &["glpat-", "gldt-", "glrt-", "glptt-", "glcbt-", "gloas-", "glagent-"],
+        Dotted,
+        20..=ANY,
+    ),
     format("AWS access key", &["AKIA", "ASIA"], Base32, 16..=16),
     format("Amazon Bedrock key", &["ABSK"], Base64, 100..=280),
     format("Google API key", &["AIza"], UrlSafe, 35..=35),
@@ -87,7 +94,7 @@ impl Format {
         let text = cursor.text;
         let prefix = *self.prefixes.iter().find(|prefix| prefix.as_bytes() == &text[start..cursor.at])?;
         // These are seldom chance, even in the middle of a word.
-        let is_unmistakable = prefix.len() > 6 || prefix.starts_with("gh");
+        let is_unmistakable = prefix.len() > 6 || prefix.starts_with("gh") && self.alphabet == Base62;
         if !is_unmistakable && !starts_a_word(&text[..start]) {
             return None;
         }
@@ -100,12 +107,13 @@ impl Format {
             return None;
         }
         // In these alphabets, ordinary names have the right form too.
-        if matches!(self.alphabet, Base62 | UrlSafe | Dotted) && !is_unmistakable && !is_random(body) {
+        let is_name = !matches!(self.alphabet, Hex | Base32) && is_name_like(body);
+        if is_name && !is_unmistakable {
             return None;
         }
         let is_live = !is_made_up(body)
             && !prefix.ends_with("_test_")
-            && (matches!(self.alphabet, Hex | Base32) || is_random(body))
+            && !is_name
             && (is_unmistakable || !is_inside_base64(text, start));
         // A setting's name or a host is no part of the secret.
         let start = if prefix.ends_with(['=', '/']) { span.start } else { start };

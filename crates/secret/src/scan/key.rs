@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::value::{contains, is_base64, is_random};
+use super::value::{contains, has_letters_and_digits, is_base64, is_random};
 use super::{Cursor, Hit, Verdict, scan};
 
 pub(super) const ANCHORS: [&str; 3] = ["PRIVATE KEY-", "PRIVATE KEY BLOCK-", "Private-Lines:"];
@@ -32,8 +32,8 @@ pub(super) fn read(cursor: &mut Cursor, start: usize) -> Option<Hit> {
         return None;
     };
     let is_cut_short = parts.last().is_some_and(|last| contains(&text[last.end..cursor.at], "..."));
-    let verdict =
-        Verdict::certain_if(parts.iter().map(Range::len).sum::<usize>() >= SHORTEST && !is_cut_short);
+    let is_example = is_cut_short || parts.iter().any(|part| contains(&text[part.clone()], "EXAMPLE"));
+    let verdict = Verdict::certain_if(parts.iter().map(Range::len).sum::<usize>() >= SHORTEST && !is_example);
     (!parts.is_empty()).then_some(Hit { kind: "private key", prefix: "", parts, verdict })
 }
 
@@ -82,7 +82,9 @@ fn lines_after(cursor: &mut Cursor) -> Vec<Range<usize>> {
 /// Not a name in the code that follows a header, nor the hex of `DEK-Info`.
 fn can_begin(line: &[u8]) -> bool {
     line.iter().any(u8::is_ascii_lowercase)
-        && (is_random(line) || line.starts_with(b"MI") || line.starts_with(b"b3Bl"))
+        && (is_random(line) && (line.len() >= SHORTEST || has_letters_and_digits(line))
+            || line.starts_with(b"MI")
+            || line.starts_with(b"b3Bl"))
 }
 
 fn base64_run(cursor: &mut Cursor) -> Range<usize> {
@@ -113,7 +115,7 @@ fn lines_before(text: &[u8], marker: usize) -> Vec<Range<usize>> {
             longest = std::cmp::max_by_key(longest, cursor.run(is_base64), Range::len);
         }
         let is_last_line = parts.is_empty() && longest.len() >= 4 && longest.len().is_multiple_of(4);
-        if !is_last_line && longest.len() < SHORTEST || contains(&text[start..end], "-----") {
+        if !is_last_line && longest.len() < SHORTEST || contains(&text[start..end], "-END ") {
             break;
         }
         parts.push(longest);

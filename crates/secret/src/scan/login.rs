@@ -47,7 +47,7 @@ pub(super) fn bearer(cursor: &mut Cursor) -> Option<Hit> {
 /// Reads on from `Basic `.
 pub(super) fn basic(cursor: &mut Cursor) -> Option<Hit> {
     let span = cursor.run(is_base64);
-    let login = STANDARD.decode(&cursor.text[span.clone()]).ok()?;
+    let login = STANDARD.decode(&cursor.text[span.clone()]).ok().filter(|login| login.len() > 2)?;
     let password = &login[login.iter().position(|byte| *byte == b':')? + 1..];
     let is_live = is_chosen_with_care(if password.is_empty() { &login } else { password });
     Some(Hit::new("password in a header", span, Verdict::certain_if(is_live)))
@@ -56,6 +56,7 @@ pub(super) fn basic(cursor: &mut Cursor) -> Option<Hit> {
 fn is_chosen_with_care(password: &[u8]) -> bool {
     let escapes = password.iter().filter(|byte| **byte == b'%').count();
     password.len() >= 8 + 2 * escapes
+        && (password.len() >= 16 || !contains(password, "1234"))
         && (has_letters_and_digits(password) || password.len() >= 16 && is_random(password))
         && !password.iter().any(|byte| b"{}<>[]".contains(byte))
         && !is_made_up(password)

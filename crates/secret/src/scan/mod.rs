@@ -4,6 +4,7 @@ mod assignment;
 mod formats;
 mod key;
 mod login;
+mod named;
 mod value;
 
 use std::cmp::Reverse;

@@ -1,62 +1,19 @@
 //! Tells a generated value from a name, a phrase or an example.
 
 /// Words that people put in values that they make up.
+#[rustfmt::skip]
 const MADE_UP: &[&str] = &[
-    "example",
-    "sample",
-    "dummy",
-    "fake",
-    "mock",
-    "test",
-    "your",
-    "change",
-    "replace",
-    "placeholder",
-    "redacted",
-    "insert",
-    "secret",
-    "passw",
-    "invalid",
-    "xxxxx",
-    "foobar",
-    "deadbeef",
-    "notreal",
+    "example", "sample", "dummy", "fake", "mock", "test", "your", "change", "replace", "placeholder",
+    "redacted", "insert", "secret", "passw", "invalid", "xxxxx", "foobar", "deadbeef", "notreal",
 ];
 
 /// Whole values that stand for a password, or are no value at all.
+#[rustfmt::skip]
 const STAND_INS: &[&str] = &[
-    "password",
-    "passwd",
-    "pass",
-    "passphrase",
-    "secret",
-    "token",
-    "changeme",
-    "changeit",
-    "example",
-    "test",
-    "none",
-    "null",
-    "true",
-    "false",
-    "string",
-    "required",
-    "optional",
-    "undefined",
-    "hidden",
-    "text",
-    "postgres",
-    "mysql",
-    "redis",
-    "root",
-    "admin",
-    "guest",
-    "user",
-    "username",
-    "default",
-    "include",
-    "inherit",
-    "todo",
+    "password", "passwd", "pass", "passphrase", "secret", "token", "changeme", "changeit", "example",
+    "test", "none", "null", "true", "false", "string", "required", "optional", "undefined", "hidden",
+    "text", "postgres", "mysql", "redis", "root", "admin", "guest", "user", "username", "default",
+    "include", "inherit", "todo",
 ];
 
 pub(super) fn is_base64(byte: u8) -> bool {
@@ -115,12 +72,24 @@ pub(super) fn is_made_up(value: &[u8]) -> bool {
 /// Whether the value mixes kinds of characters and is mostly not words. Entropy alone would pass long names.
 pub(super) fn is_random(value: &[u8]) -> bool {
     let kinds = [u8::is_ascii_lowercase, u8::is_ascii_uppercase, u8::is_ascii_digit];
-    let in_words: usize = words(value).filter(|word| can_be_spoken(word)).map(<[u8]>::len).sum();
-    let characters = value.iter().filter(|byte| byte.is_ascii_alphanumeric()).count();
     kinds.into_iter().filter(|kind| value.iter().any(kind)).count() >= 2
         && value.is_ascii()
         && variety(value) >= (value.len() / 2).min(10)
-        && in_words * 5 < characters * 3
+        && percent_in_words(value) < 60
+}
+
+/// The weaker test, for what already has a key's prefix and length.
+pub(super) fn is_name_like(value: &[u8]) -> bool {
+    let separators = value.iter().filter(|byte| b"-_.".contains(byte)).count();
+    let is_mixed = value.iter().any(u8::is_ascii_uppercase) && value.iter().any(u8::is_ascii_lowercase);
+    percent_in_words(value) >= if is_mixed && has_letters_and_digits(value) { 85 } else { 70 }
+        || !is_mixed && separators * 6 > value.len()
+}
+
+/// The share of the letters and digits that is in words that can be spoken.
+pub(super) fn percent_in_words(value: &[u8]) -> usize {
+    let in_words: usize = words(value).filter(|word| can_be_spoken(word)).map(<[u8]>::len).sum();
+    100 * in_words / value.iter().filter(|byte| byte.is_ascii_alphanumeric()).count().max(1)
 }
 
 /// The runs of letters in `snake_case`, `camelCase` or prose.

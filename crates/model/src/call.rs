@@ -79,7 +79,7 @@ impl Call {
         if self.request.model != *fallback && !account.is_on_fallback.load(Ordering::Relaxed) {
             match self.try_with_retries(&self.request.model).await {
                 Err(Halt::Fault(fault)) if fault.remedy != Remedy::None && self.request.is_metered() => {
-                    tracing::warn!(job = account.job_id, "{} Moving to {fallback}.", fault.failure.detail);
+                    tracing::warn!(job = account.job_id, "{fault} Moving to {fallback}.");
                     account.is_on_fallback.store(true, Ordering::Relaxed);
                 }
                 result => return result,
@@ -102,8 +102,7 @@ impl Call {
             match self.try_once(model).await {
                 Err(Halt::Fault(fault)) if fault.remedy == Remedy::Retry && retried < retries => {
                     let wait = retry::wait(retried, fault.asked_wait);
-                    let (job, detail) = (&self.grant.account.job_id, &fault.failure.detail);
-                    tracing::info!(job, "{detail} Trying again in {wait:.1?}.");
+                    tracing::info!(job = self.grant.account.job_id, "{fault} Trying again in {wait:.1?}.");
                     self.unless_stopped(tokio::time::sleep(wait)).await?;
                     retried += 1;
                 }

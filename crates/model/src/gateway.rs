@@ -150,7 +150,6 @@ pub(crate) struct Grant {
 
 impl Grant {
     pub fn record(&self, failure: Failure) {
-        tracing::warn!(job = self.account.job_id, "{}", failure.detail);
         *lock(&self.last_failure) = Some(failure);
     }
 

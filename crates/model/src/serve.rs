@@ -8,12 +8,14 @@ use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::response::Response;
 use futures_util::StreamExt;
+use pantheon_audit::Event;
 use pantheon_protocol::{ErrorCode, Failure};
 use tokio::sync::oneshot;
 
 use crate::admission;
 use crate::call::Call;
 use crate::gateway::Shared;
+use crate::tab::Account;
 use crate::upstream::Fault;
 
 pub(crate) fn router(shared: Arc<Shared>) -> Router {
@@ -25,7 +27,10 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
     let Some(grant) = shared.grant(token.unwrap_or_default()) else { return no_job() };
     let request = match admission::admit(&shared.settings, request).await {
         Ok(request) => request,
-        Err(failure) => return Fault::own(StatusCode::FORBIDDEN, failure).report(&grant),
+        Err(failure) => {
+            audit_refusal(&shared, &grant.account, &failure).await;
+            return Fault::own(StatusCode::FORBIDDEN, failure).report(&grant);
+        }
     };
 
     // The call has a task of its own, so that it is settled even if the agent hangs up.
@@ -39,6 +44,14 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
             let _lives_as_long_as_the_body = &stop_on_hang_up;
         }))
     })
+}
+
+/// An agent may go on after a refusal, so its job's end need not show it.
+async fn audit_refusal(shared: &Shared, account: &Account, failure: &Failure) {
+    let refused = Event::CallRefused { job: &account.job_id, cause: failure.into() };
+    if let Err(error) = shared.store.audit(Some(&account.user), &refused).await {
+        tracing::error!(job = account.job_id, %error, "cannot audit a refused call");
+    }
 }
 
 fn no_job() -> Response {

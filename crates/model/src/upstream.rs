@@ -1,6 +1,7 @@
 //! The provider's side: a request with the real key in place of the agent's pass, and what can go wrong.
 
 use std::error::Error;
+use std::fmt;
 use std::time::Duration;
 
 use axum::body::Bytes;
@@ -150,6 +151,7 @@ impl Fault {
 
     /// Notes the failure on the pass, and gives the agent's response.
     pub fn report(&self, grant: &Grant) -> Response {
+        tracing::warn!(job = grant.account.job_id, "{self}");
         grant.record(self.failure.clone());
         self.response()
     }
@@ -158,6 +160,17 @@ impl Fault {
     pub fn response(&self) -> Response {
         (self.status, [("content-type", JSON), ("x-should-retry", "false")], self.body.clone())
             .into_response()
+    }
+}
+
+/// For the log. It leaves out the provider's words, which can quote the prompt and have not passed the leak guard.
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_from_provider {
+            write!(f, "A model call failed with HTTP {}.", self.status.as_u16())
+        } else {
+            f.write_str(&self.failure.detail)
+        }
     }
 }
 

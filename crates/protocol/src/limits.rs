@@ -7,6 +7,10 @@ const MIB: usize = 1024 * KIB;
 pub const SELECTION_BYTES: usize = MIB;
 /// The longest instruction, revision request or flow argument.
 pub const INSTRUCTION_BYTES: usize = 32 * KIB;
+/// The largest `.pantheon/ignore` of a snippet edit.
+pub const PATTERNS_BYTES: usize = 64 * KIB;
+/// The longest reason for allowing a secret.
+pub const REASON_BYTES: usize = KIB;
 /// The largest JSON request. A selection, its revision and their escapes must fit.
 pub const JSON_BODY_BYTES: usize = 16 * MIB;
 /// The largest uploaded pack.

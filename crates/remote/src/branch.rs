@@ -10,7 +10,12 @@ const LONGEST_NAME: usize = 240;
 pub struct BranchName(String);
 
 impl BranchName {
-    pub(crate) fn reference(&self) -> String {
+    /// Whether a host could take the ref for this branch. Some ignore case.
+    pub fn may_be(&self, reference: &str) -> bool {
+        self.reference().to_lowercase() == reference.to_lowercase()
+    }
+
+    pub fn reference(&self) -> String {
         format!("refs/heads/{}", self.0)
     }
 }
@@ -26,8 +31,9 @@ impl FromStr for BranchName {
 
     fn from_str(text: &str) -> Result<Self, Failure> {
         let name = text.strip_prefix("refs/heads/").unwrap_or(text);
-        if name.len() <= LONGEST_NAME && !name.contains('\0') && git2::Branch::name_is_valid(name) == Ok(true)
-        {
+        // A name that still had the prefix would be another branch each time that it was read.
+        let is_plain = name.len() <= LONGEST_NAME && !name.contains('\0') && !name.starts_with("refs/heads/");
+        if is_plain && git2::Branch::name_is_valid(name) == Ok(true) {
             return Ok(Self(name.to_owned()));
         }
         let shown: String = text.chars().take(LONGEST_NAME).collect();

@@ -14,6 +14,9 @@ mod patterns;
 mod relay;
 mod ssh_key;
 
+#[cfg(test)]
+mod properties;
+
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -29,7 +32,7 @@ pub use known_hosts::{HostKey, KnownHosts, SshHost};
 pub use mirror::{Branches, Mirror, PushError};
 pub use pantheon_forge::{Draft, GitHubApp, Kind as ForgeKind};
 pub use patterns::Patterns;
-pub use relay::{PushRights, Relayed, Service};
+pub use relay::{PushRights, Relayed, Service, Update};
 pub use ssh_key::SshKey;
 
 use crate::credentials::Credentials;

@@ -111,6 +111,14 @@ impl Mirror {
         }
     }
 
+    /// The default branch as it is now, if the remote has one.
+    pub async fn find_default_branch(&self) -> Result<Option<BranchName>, Failure> {
+        match self.default_branch(&self.branches().await?).await {
+            Err(failure) if failure.code == ErrorCode::BranchNotFound => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
     /// Brings a branch's history into the mirror and returns its tip, or `None` if there is no such branch.
     pub async fn fetch(&self, branches: &Branches, branch: &BranchName) -> Result<Option<Oid>, Failure> {
         let Some(advertised) = branches.tip(branch) else { return Ok(None) };

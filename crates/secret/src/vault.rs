@@ -33,6 +33,24 @@ impl Vault {
         into_text(self.hide_plain(text.as_bytes()))
     }
 
+    /// For a text in consecutive parts. A secret that a border cuts gets a placeholder on each side.
+    pub fn hide_parts<const N: usize>(&mut self, parts: [&str; N]) -> [String; N] {
+        let whole = parts.concat();
+        let spans = self.spans(whole.as_bytes());
+        for span in &spans {
+            self.store(&whole.as_bytes()[span.clone()]);
+        }
+        let mut end = 0;
+        parts.map(|part| {
+            let (text, start) = (part.as_bytes(), end);
+            end += text.len();
+            let inside = spans.iter().map(|span| span.start.max(start)..span.end.min(end));
+            let inside =
+                inside.filter(|span| !span.is_empty()).map(|span| span.start - start..span.end - start);
+            into_text(replace(text, inside.map(|span| (span.clone(), self.store(&text[span])))))
+        })
+    }
+
     /// For a file in any encoding. UTF-16 stays UTF-16.
     pub fn hide_bytes(&mut self, contents: &[u8]) -> Vec<u8> {
         // A broken character cuts UTF-16 into stretches, and a secret may be in an earlier one than its name.
@@ -77,10 +95,14 @@ impl Vault {
     }
 
     fn hide_plain(&mut self, text: &[u8]) -> Vec<u8> {
+        replace(text, self.spans(text).into_iter().map(|span| (span.clone(), self.store(&text[span]))))
+    }
+
+    fn spans(&self, text: &[u8]) -> Vec<Range<usize>> {
         let mut spans = spans::secrets(text, self.values.values().map(Vec::as_slice));
         // What only looks like a placeholder is hidden too, so every placeholder in the result is this vault's.
         spans.extend(look_alikes(text));
-        replace(text, merged(spans).into_iter().map(|span| (span.clone(), self.store(&text[span]))))
+        merged(spans)
     }
 
     fn store(&mut self, value: &[u8]) -> Vec<u8> {

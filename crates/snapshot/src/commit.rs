@@ -82,7 +82,8 @@ pub fn empty_tree(repository: &Repository) -> Result<Oid, git2::Error> {
     repository.treebuilder(None)?.write()
 }
 
-fn base_tree<'a>(repository: &'a Repository, commit: &Commit<'a>) -> Result<Tree<'a>, git2::Error> {
+/// The parent's tree.
+pub fn base_tree<'a>(repository: &'a Repository, commit: &Commit<'a>) -> Result<Tree<'a>, git2::Error> {
     match commit.parent_ids().next() {
         Some(parent) => repository.find_commit(parent)?.tree(),
         None => repository.find_tree(empty_tree(repository)?),

@@ -1,6 +1,5 @@
 //! Moves between files and git objects, for both the engine and `gods`.
 
-pub mod checkout;
 pub mod commit;
 pub mod pack;
 pub mod tree;

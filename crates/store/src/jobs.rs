@@ -1,12 +1,13 @@
 //! Jobs as their owners see them. What workers do with them is in `queue`.
 
-use pantheon_protocol::{CommandKind, FlowRequest, Job, JobEvent, JobList};
+use pantheon_audit::Event;
+use pantheon_protocol::{CommandKind, FlowRequest, Job, JobEvent, JobList, Verdict};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use crate::{Result, Store, new_id, now};
+use crate::{JobLimits, Result, Store, new_id, now, rfc3339};
 
 const EVENTS_PER_READ: i64 = 500;
 
@@ -28,6 +29,8 @@ pub struct StoredJob {
     /// Only flows have one.
     pub request: Option<FlowRequest>,
     pub cancel_requested: bool,
+    /// For a job that pushes another's commit: why the secrets that were found in it are none.
+    pub allowance: Option<String>,
 }
 
 pub struct JobQuery<'a> {
@@ -41,8 +44,8 @@ pub struct JobQuery<'a> {
 
 impl Store {
     /// Queues a flow. The same request with the same key gives the same job.
-    pub async fn enqueue(&self, job: NewJob<'_>) -> Result<Enqueued> {
-        let request = job.request;
+    pub async fn enqueue(&self, job: NewJob<'_>, limits: JobLimits) -> Result<Enqueued> {
+        let (id, request) = (new_id()?, job.request);
         // The update changes nothing. It is there so that a repeated key returns its row.
         let row = sqlx::query(
             "INSERT INTO jobs
@@ -51,7 +54,7 @@ impl Store {
              ON CONFLICT (owner, idempotency_key) DO UPDATE SET owner = excluded.owner
              RETURNING *",
         )
-        .bind(new_id()?)
+        .bind(&id)
         .bind(job.owner)
         .bind(&request.command)
         .bind(serde_json::to_string(&request.args)?)
@@ -62,6 +65,12 @@ impl Store {
         .bind(now());
         let mut transaction = self.pool.begin().await?;
         let stored = read_job(&row.fetch_one(&mut *transaction).await?)?;
+        if stored.job.job_id == id {
+            let (command, repository) = (&request.command, request.repo_url.as_deref());
+            let started = Event::JobStarted { job: &id, command, repository, file: None, continues: None };
+            self.audit_in(&mut transaction, Some(job.owner), &started).await?;
+            limits.enforce(&mut transaction, job.owner).await?;
+        }
         transaction.commit().await?;
 
         self.announce(&stored.job.job_id);
@@ -70,6 +79,24 @@ impl Store {
         } else {
             Enqueued::KeyTaken
         })
+    }
+
+    pub async fn has_idempotency_key(&self, owner: &str, key: &str) -> Result<bool> {
+        let select = sqlx::query("SELECT id FROM jobs WHERE owner = $1 AND idempotency_key = $2");
+        Ok(select.bind(owner).bind(key).fetch_optional(&self.pool).await?.is_some())
+    }
+
+    /// Records what became of a proposal. Saying the same again adds nothing.
+    pub async fn decide(&self, owner: &str, job: &str, verdict: Verdict) -> Result<()> {
+        let mut transaction = self.pool.begin().await?;
+        let update = sqlx::query(
+            "UPDATE jobs SET verdict = $3 WHERE id = $1 AND owner = $2 AND COALESCE(verdict, '') <> $3",
+        );
+        let update = update.bind(job).bind(owner).bind(to_word(verdict)?);
+        if update.execute(&mut *transaction).await?.rows_affected() > 0 {
+            self.audit_in(&mut transaction, Some(owner), &Event::Decided { job, verdict }).await?;
+        }
+        Ok(transaction.commit().await?)
     }
 
     pub async fn job(&self, owner: &str, id: &str) -> Result<Option<StoredJob>> {
@@ -82,15 +109,16 @@ impl Store {
             "SELECT * FROM jobs
              WHERE owner = $1 AND ($2 = '' OR kind = $2)
                AND ($3 = '' OR (created_at, id) < (SELECT created_at, id FROM jobs WHERE id = $3 AND owner = $1))
-               AND ($5 = 0 OR (pushed = 0 AND kept_until > $6 AND finished_at IS NOT NULL))
+               AND ($5 = 0 OR (pushed = 0 AND kept_until > $6 AND finished_at IS NOT NULL
+                               AND NOT EXISTS (SELECT 1 FROM jobs AS later WHERE later.continues = jobs.id)))
              ORDER BY created_at DESC, id DESC LIMIT $4",
         )
         .bind(owner)
         .bind(query.kind.map(to_word).transpose()?.unwrap_or_default())
         .bind(query.before.unwrap_or_default())
         .bind(i64::from(query.limit) + 1)
-.bind(i64::from(query.kept))
-.bind(now())
+        .bind(i64::from(query.kept))
+        .bind(now())
         .fetch_all(&self.pool)
         .await?;
         let page = rows.iter().take(query.limit as usize);
@@ -140,7 +168,7 @@ pub(crate) fn read_job(row: &AnyRow) -> Result<StoredJob> {
         finished_at: row.try_get::<Option<i64>, _>("finished_at")?.map(rfc3339),
         kept_until: row.try_get::<Option<i64>, _>("kept_until")?.filter(|until| *until > now()).map(rfc3339),
         repo_url: row.try_get("repo_url")?,
-        cost_usd: None,
+        cost_usd: row.try_get("cost_usd")?,
         outcome: serde_json::from_str(&row.try_get::<String, _>("outcome")?)?,
         error: optional_json(row, "error")?,
     };
@@ -149,6 +177,7 @@ pub(crate) fn read_job(row: &AnyRow) -> Result<StoredJob> {
         owner: row.try_get("owner")?,
         request: optional_json(row, "request")?,
         cancel_requested: row.try_get::<i64, _>("cancel_requested")? != 0,
+        allowance: row.try_get("allowance")?,
     })
 }
 
@@ -163,8 +192,4 @@ fn from_word<T: DeserializeOwned>(word: String) -> Result<T> {
 
 fn optional_json<T: DeserializeOwned>(row: &AnyRow, column: &str) -> Result<Option<T>> {
     Ok(row.try_get::<Option<String>, _>(column)?.map(|text| serde_json::from_str(&text)).transpose()?)
-}
-
-fn rfc3339(microseconds: i64) -> String {
-    format!("{:.3}", jiff::Timestamp::from_microsecond(microseconds).unwrap_or_default())
 }

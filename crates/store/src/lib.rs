@@ -1,7 +1,10 @@
-//! The engine's database: users, tokens, jobs with their events, and packs.
+//! The engine's database: users, tokens, jobs with their events, packs, spending and the audit log.
 //!
 //! Every statement is written to run on PostgreSQL as well as on SQLite.
 
+mod admission;
+mod allowances;
+mod audit;
 mod jobs;
 mod projects;
 mod queue;
@@ -13,6 +16,7 @@ mod users;
 mod tests;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use pantheon_protocol::Failure;
 use sqlx::any::AnyPoolOptions;
@@ -20,14 +24,17 @@ use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyPool, Executor, SqlStr};
 use tokio::sync::broadcast;
 
+pub use admission::JobLimits;
 pub use jobs::{Enqueued, JobQuery, NewJob, StoredJob};
-pub use queue::{Ending, Lease};
-pub use tokens::TokenState;
+pub use pantheon_audit::Key as AuditKey;
+pub use queue::{Ending, Lease, NewEdit};
+pub use tokens::{NewToken, Token, TokenState};
 pub use users::Profile;
 
 const MIGRATIONS: &[(&str, &str)] = &[
     ("initial", include_str!("../migrations/sqlite/0001_initial.sql")),
     ("spending", include_str!("../migrations/sqlite/0002_spending.sql")),
+    ("lockdown", include_str!("../migrations/sqlite/0003_lockdown.sql")),
 ];
 
 const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON";
@@ -44,11 +51,16 @@ pub enum Error {
     Random(#[from] getrandom::Error),
     #[error("Another attempt has taken over this job.")]
     LeaseLost,
+    #[error(transparent)]
+    OverLimit(Failure),
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Failure::internal(error)
+        match error {
+            Error::OverLimit(failure) => failure,
+            other => Failure::internal(other),
+        }
     }
 }
 
@@ -57,13 +69,14 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Clone)]
 pub struct Store {
     pool: AnyPool,
+    audit_key: Arc<AuditKey>,
     /// The ids of jobs that this process has changed.
     changes: broadcast::Sender<String>,
 }
 
 impl Store {
     /// Opens the database, creating and migrating it as needed.
-    pub async fn open(url: &str) -> Result<Self> {
+    pub async fn open(url: &str, audit_key: AuditKey) -> Result<Self> {
         sqlx::any::install_default_drivers();
         let pool = AnyPoolOptions::new()
             .after_connect(|connection, _| {
@@ -75,7 +88,7 @@ impl Store {
             Migration::new(version, (*name).into(), MigrationType::Simple, SqlStr::from_static(sql), false)
         });
         Migrator::with_migrations(migrations.collect()).run(&pool).await?;
-        Ok(Self { pool, changes: broadcast::channel(1024).0 })
+        Ok(Self { pool, audit_key: Arc::new(audit_key), changes: broadcast::channel(1024).0 })
     }
 
     /// The URL of a SQLite file that is created if it is not there. The path must be absolute.
@@ -121,4 +134,8 @@ pub fn new_id() -> Result<String> {
 
 fn now() -> i64 {
     jiff::Timestamp::now().as_microsecond()
+}
+
+fn rfc3339(microseconds: i64) -> String {
+    format!("{:.3}", jiff::Timestamp::from_microsecond(microseconds).unwrap_or_default())
 }

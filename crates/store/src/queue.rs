@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use pantheon_protocol::{ErrorCode, Failure, JobEvent, JobOutcome, JobStatus};
+use pantheon_audit::{Event, ModelUse};
+use pantheon_protocol::{ErrorCode, Failure, Job, JobEvent, JobOutcome, JobStatus};
 use sqlx::{AnyConnection, Row};
 
 use crate::jobs::{read_job, to_word};
-use crate::{Error, Result, Store, StoredJob, new_id, now};
+use crate::spending::{self, Bill};
+use crate::{Error, JobLimits, Result, Store, StoredJob, new_id, now};
 
 /// The right to work on a job, for one attempt.
 #[derive(Clone, Debug)]
@@ -25,6 +27,13 @@ impl Lease {
     }
 }
 
+pub struct NewEdit<'a> {
+    pub owner: &'a str,
+    pub command: &'a str,
+    pub prompt_version: &'a str,
+    pub path: &'a str,
+}
+
 /// How a job ends.
 pub enum Ending {
     Succeeded {
@@ -41,11 +50,14 @@ pub enum Ending {
 
 impl Store {
     /// Records an edit, which is not queued: it starts at once, on the engine that was asked.
-    pub async fn start_edit(&self, worker: &str, owner: &str, command: &str, path: &str) -> Result<Lease> {
+    pub async fn start_edit(&self, worker: &str, edit: NewEdit<'_>, limits: JobLimits) -> Result<Lease> {
+        let NewEdit { owner, command, prompt_version, path } = edit;
         let lease = Lease { job_id: new_id()?, attempt: 1 };
+        let mut transaction = self.pool.begin().await?;
         sqlx::query(
-            "INSERT INTO jobs (id, owner, kind, command, args, status, message, attempt, worker, lease_until, created_at)
-             VALUES ($1, $2, 'edit', $3, $4, 'running', 'Running.', 1, $5, $6, $7)",
+            "INSERT INTO jobs
+               (id, owner, kind, command, args, status, message, attempt, worker, lease_until, created_at, prompt_version)
+             VALUES ($1, $2, 'edit', $3, $4, 'running', 'Running.', 1, $5, $6, $7, $8)",
         )
         .bind(&lease.job_id)
         .bind(owner)
@@ -54,8 +66,19 @@ impl Store {
         .bind(worker)
         .bind(Lease::end_of_new_term())
         .bind(now())
-        .execute(&self.pool)
+        .bind(prompt_version)
+        .execute(&mut *transaction)
         .await?;
+        let started = Event::JobStarted {
+            job: &lease.job_id,
+            command,
+            repository: None,
+            file: Some(path),
+            continues: None,
+        };
+        self.audit_in(&mut transaction, Some(owner), &started).await?;
+        limits.enforce(&mut transaction, owner).await?;
+        transaction.commit().await?;
         Ok(lease)
     }
 
@@ -85,6 +108,15 @@ impl Store {
             "UPDATE jobs SET lease_until = $3 WHERE id = $1 AND attempt = $2 AND finished_at IS NULL",
         );
         let update = update.bind(&lease.job_id).bind(lease.attempt).bind(Lease::end_of_new_term());
+        still_held(update.execute(&self.pool).await?.rows_affected())
+    }
+
+    /// A flow's prompt is the one that the engine has when the job's turn comes.
+    pub async fn record_prompt(&self, lease: &Lease, version: &str) -> Result<()> {
+        let update = sqlx::query(
+            "UPDATE jobs SET prompt_version = $3 WHERE id = $1 AND attempt = $2 AND finished_at IS NULL",
+        );
+        let update = update.bind(&lease.job_id).bind(lease.attempt).bind(version);
         still_held(update.execute(&self.pool).await?.rows_affected())
     }
 
@@ -142,7 +174,7 @@ impl Store {
         };
         let mut transaction = self.pool.begin().await?;
         let row = sqlx::query(
-            "UPDATE jobs SET status = $3, message = $4, outcome = COALESCE($5, outcome), error = $6, finished_at = $7,
+            "UPDATE jobs SET status = $3, message = $4, outcome = COALESCE($5, outcome), error = $6, finished_at = $7, leaked = $8,
                event_count = event_count + 1, kept_until = CASE WHEN $3 = 'unchanged' THEN NULL ELSE kept_until END
              WHERE id = $1 AND attempt = $2 AND finished_at IS NULL
              RETURNING *",
@@ -154,10 +186,21 @@ impl Store {
         .bind(outcome.map(serde_json::to_string).transpose()?)
         .bind(error.map(serde_json::to_string).transpose()?)
         .bind(now())
+        .bind(i64::from(error.is_some_and(|failure| failure.code == ErrorCode::PromptLeak)))
         .fetch_optional(&mut *transaction)
         .await?
         .ok_or(Error::LeaseLost)?;
-        let event = JobEvent::Finished { job: Box::new(read_job(&row)?.job) };
+        let StoredJob { mut job, owner, .. } = read_job(&row)?;
+        let bill = spending::bill(&mut transaction, &lease.job_id).await?;
+        if let Some(cost) = bill.as_ref().map(|bill| bill.cost.as_f64()) {
+            let update = sqlx::query("UPDATE jobs SET cost_usd = $2 WHERE id = $1");
+            update.bind(&lease.job_id).bind(cost).execute(&mut *transaction).await?;
+            job.cost_usd = Some(cost);
+        }
+        let prompt_version: Option<String> = row.try_get("prompt_version")?;
+        let ended = job_ended(&job, prompt_version.as_deref(), bill.as_ref());
+        self.audit_in(&mut transaction, Some(&owner), &ended).await?;
+        let event = JobEvent::Finished { job: Box::new(job) };
         insert_event(&mut transaction, &lease.job_id, row.try_get("event_count")?, &event).await?;
         transaction.commit().await?;
         self.announce(&lease.job_id);
@@ -176,6 +219,26 @@ impl Store {
             Err(Error::LeaseLost) => Ok(()),
             finished => finished,
         }
+    }
+}
+
+fn job_ended<'a>(job: &'a Job, prompt_version: Option<&'a str>, bill: Option<&'a Bill>) -> Event<'a> {
+    Event::JobEnded {
+        job: &job.job_id,
+        command: &job.command,
+        repository: job.repo_url.as_deref(),
+        status: job.status,
+        cause: job.error.as_ref().map(Into::into),
+        prompt_version,
+        model_use: bill.map(|bill| ModelUse {
+            models: &bill.models,
+            calls: bill.calls,
+            input_tokens: bill.input_tokens,
+            output_tokens: bill.output_tokens,
+            cost_usd: bill.cost.as_f64(),
+        }),
+        commit: job.outcome.commit.as_deref(),
+        pushed_to: job.outcome.branch.as_deref().filter(|_| job.outcome.pushed),
     }
 }
 

@@ -6,17 +6,21 @@ use tempfile::TempDir;
 use super::*;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+pub(crate) const LIMITS: JobLimits = JobLimits { at_once: 100, per_minute: 100, leaks_per_hour: 1 };
 
 pub(crate) async fn open() -> (Store, TempDir) {
     let folder = tempfile::Builder::new().prefix("数据 ?#%41").tempdir().unwrap();
-    let store = Store::open(&Store::sqlite_url(&folder.path().join("db")).unwrap()).await.unwrap();
+    let store =
+        Store::open(&Store::sqlite_url(&folder.path().join("db")).unwrap(), AuditKey::from_secret("key"))
+            .await
+            .unwrap();
     assert!(folder.path().join("db").exists());
     (store, folder)
 }
 
 async fn enqueue(store: &Store, owner: &str, command: &str, idempotency_key: Option<&str>) -> Option<String> {
     let request = &FlowRequest { command: command.into(), ..FlowRequest::default() };
-    match store.enqueue(NewJob { owner, request, idempotency_key }).await.unwrap() {
+    match store.enqueue(NewJob { owner, request, idempotency_key }, LIMITS).await.unwrap() {
         Enqueued::Job(id) => Some(id),
         Enqueued::KeyTaken => None,
     }
@@ -118,7 +122,8 @@ async fn a_users_jobs_are_listed_in_pages() {
     for _ in 0..3 {
         flows.insert(0, enqueue(&store, "a", "x", None).await.unwrap());
         enqueue(&store, "b", "x", None).await;
-        store.start_edit("worker", "a", "refactor", "a.py").await.unwrap();
+        let edit = NewEdit { owner: "a", command: "refactor", prompt_version: "1", path: "a.py" };
+        store.start_edit("worker", edit, LIMITS).await.unwrap();
     }
     let page =
         async |kind, before| store.jobs("a", JobQuery { kind, kept: false, before, limit: 2 }).await.unwrap();
@@ -136,12 +141,35 @@ async fn a_users_jobs_are_listed_in_pages() {
 #[tokio::test]
 async fn revoking_covers_all_of_one_users_tokens() {
     let (store, _folder) = open().await;
-    let (mine, theirs) =
-        (store.add_token("a", false).await.unwrap(), store.add_token("b", true).await.unwrap());
-    assert_eq!(store.revoke_tokens("a").await.unwrap(), 1);
-    assert_eq!(store.token_state(&mine, "a").await.unwrap(), TokenState::Revoked);
-    assert_eq!(store.token_state(&theirs, "b").await.unwrap(), TokenState::Valid);
-    assert_eq!(store.token_state(&theirs, "a").await.unwrap(), TokenState::Unknown);
+    let add = async |owner| {
+        store.add_token(NewToken { owner, admin: false, expires: None, key_id: "1" }).await.unwrap()
+    };
+    let state = async |id, owner| store.token(id, owner).await.unwrap().map(|token| token.state);
+    let (mine, theirs) = (add("a").await, add("b").await);
+    store.revoke_tokens("a", None).await.unwrap();
+    assert_eq!(state(&mine, "a").await, Some(TokenState::Revoked));
+    assert_eq!(state(&theirs, "b").await, Some(TokenState::Valid));
+    assert_eq!(state(&theirs, "a").await, None);
+}
+
+#[tokio::test]
+async fn the_audit_log_is_one_chain_that_can_only_grow() {
+    let (store, _folder) = open().await;
+    let mut writers = tokio::task::JoinSet::new();
+    for _ in 0..20 {
+        let store = store.clone();
+        writers.spawn(async move { enqueue(&store, "a", "x", None).await });
+    }
+    writers.join_all().await;
+
+    for change in ["UPDATE audit SET entry = ''", "DELETE FROM audit"] {
+        let error = sqlx::query(change).execute(&store.pool).await.unwrap_err();
+        assert!(error.to_string().contains("append-only"), "{error}");
+    }
+    let head = store.audit_head().await.unwrap();
+    let mut verifier = pantheon_audit::Verifier::new(vec![head.public_key.clone()], vec![head]);
+    store.audit_entries(0).await.unwrap().iter().try_for_each(|(_, sealed)| verifier.next(sealed)).unwrap();
+    assert_eq!(verifier.finish(), Ok(1..=20));
 }
 
 #[tokio::test]

@@ -1,45 +1,106 @@
 //! Which tokens exist. A token's own text is never stored.
 
+use jiff::Timestamp;
+use pantheon_audit::Event;
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
 use crate::{Result, Store, new_id, now};
+
+pub struct NewToken<'a> {
+    pub owner: &'a str,
+    pub admin: bool,
+    pub expires: Option<Timestamp>,
+    /// Names the key that signs it.
+    pub key_id: &'a str,
+}
+
+#[derive(Clone, Debug)]
+pub struct Token {
+    pub id: String,
+    pub owner: String,
+    pub admin: bool,
+    pub created: Timestamp,
+    pub expires: Option<Timestamp>,
+    pub key_id: Option<String>,
+    pub state: TokenState,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenState {
     Valid,
+    Expired,
     Revoked,
-    Unknown,
 }
 
 impl Store {
     /// Returns the new token's id.
-    pub async fn add_token(&self, owner: &str, admin: bool) -> Result<String> {
+    pub async fn add_token(
+        &self,
+        NewToken { owner, admin, expires, key_id }: NewToken<'_>,
+    ) -> Result<String> {
         let id = new_id()?;
-        sqlx::query("INSERT INTO tokens (id, owner, admin, created_at) VALUES ($1, $2, $3, $4)")
+        let mut transaction = self.pool.begin().await?;
+        sqlx::query("INSERT INTO tokens (id, owner, admin, created_at, expires_at, key_id) VALUES ($1, $2, $3, $4, $5, $6)")
             .bind(&id)
             .bind(owner)
             .bind(i64::from(admin))
             .bind(now())
-            .execute(&self.pool)
+            .bind(expires.map(Timestamp::as_microsecond))
+            .bind(key_id)
+            .execute(&mut *transaction)
             .await?;
+        let expires = expires.map(|time| format!("{time:.0}"));
+        let created = Event::TokenCreated { token: &id, admin, expires: expires.as_deref() };
+        self.audit_in(&mut transaction, Some(owner), &created).await?;
+        transaction.commit().await?;
         Ok(id)
     }
 
-    pub async fn token_state(&self, id: &str, owner: &str) -> Result<TokenState> {
-        let revoked_at: Option<Option<i64>> =
-            sqlx::query_scalar("SELECT revoked_at FROM tokens WHERE id = $1 AND owner = $2")
-                .bind(id)
-                .bind(owner)
-                .fetch_optional(&self.pool)
-                .await?;
-        Ok(match revoked_at {
-            Some(None) => TokenState::Valid,
-            Some(Some(_)) => TokenState::Revoked,
-            None => TokenState::Unknown,
-        })
+    pub async fn token(&self, id: &str, owner: &str) -> Result<Option<Token>> {
+        let select = sqlx::query("SELECT * FROM tokens WHERE id = $1 AND owner = $2").bind(id).bind(owner);
+        select.fetch_optional(&self.pool).await?.as_ref().map(read_token).transpose()
     }
 
-    /// Returns how many tokens the user has ever had, all of which are now revoked.
-    pub async fn revoke_tokens(&self, owner: &str) -> Result<u64> {
-        let update = sqlx::query("UPDATE tokens SET revoked_at = COALESCE(revoked_at, $1) WHERE owner = $2");
-        Ok(update.bind(now()).bind(owner).execute(&self.pool).await?.rows_affected())
+    /// Every token that was ever made, by owner and age.
+    pub async fn tokens(&self) -> Result<Vec<Token>> {
+        let rows =
+            sqlx::query("SELECT * FROM tokens ORDER BY owner, created_at").fetch_all(&self.pool).await?;
+        rows.iter().map(read_token).collect()
     }
+
+    /// Revokes one of a user's tokens, or with no id, all.
+    pub async fn revoke_tokens(&self, owner: &str, id: Option<&str>) -> Result<()> {
+        let mut transaction = self.pool.begin().await?;
+        let update = sqlx::query_scalar(
+            "UPDATE tokens SET revoked_at = $1 WHERE owner = $2 AND id = COALESCE($3, id) AND revoked_at IS NULL RETURNING id",
+        );
+        let revoked: Vec<String> =
+            update.bind(now()).bind(owner).bind(id).fetch_all(&mut *transaction).await?;
+        for token in &revoked {
+            self.audit_in(&mut transaction, Some(owner), &Event::TokenRevoked { token }).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+}
+
+fn read_token(row: &AnyRow) -> Result<Token> {
+    let time = |column| {
+        let microseconds: Option<i64> = row.try_get(column)?;
+        Result::Ok(microseconds.map(|time| Timestamp::from_microsecond(time).unwrap_or_default()))
+    };
+    let expires = time("expires_at")?;
+    Ok(Token {
+        id: row.try_get("id")?,
+        owner: row.try_get("owner")?,
+        admin: row.try_get::<i64, _>("admin")? != 0,
+        created: time("created_at")?.unwrap_or_default(),
+        expires,
+        key_id: row.try_get("key_id")?,
+        state: match time("revoked_at")? {
+            Some(_) => TokenState::Revoked,
+            None if expires.is_some_and(|time| time <= Timestamp::now()) => TokenState::Expired,
+            None => TokenState::Valid,
+        },
+    })
 }

@@ -1,16 +1,36 @@
 //! What an admin has said about a user. A user of whom nothing was said has the defaults.
 
+use pantheon_audit::Event;
 use pantheon_protocol::Author;
+use serde_json::json;
+use sqlx::Row;
 
+use crate::spending::{self, Budget};
 use crate::{Result, Store};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Profile {
     pub full_name: Option<String>,
     pub email: Option<String>,
     /// Patterns that narrow the engine's own. Absent: every remote that the engine may use.
     pub repos: Option<String>,
+    /// Patterns for commands' names, separated by commas. Absent: every command.
+    pub commands: Option<String>,
     pub may_force_push: bool,
+    pub may_push_default_branch: bool,
+}
+
+impl Default for Profile {
+    fn default() -> Self {
+        Self {
+            full_name: None,
+            email: None,
+            repos: None,
+            commands: None,
+            may_force_push: false,
+            may_push_default_branch: true,
+        }
+    }
 }
 
 impl Profile {
@@ -21,30 +41,51 @@ impl Profile {
 
 impl Store {
     pub async fn profile(&self, user: &str) -> Result<Profile> {
-        let select =
-            sqlx::query_as("SELECT full_name, email, repos, may_force_push FROM users WHERE name = $1");
-        let row: Option<(_, _, _, i64)> = select.bind(user).fetch_optional(&self.pool).await?;
-        Ok(row.map_or_else(Profile::default, |(full_name, email, repos, may_force_push)| Profile {
-            full_name,
-            email,
-            repos,
-            may_force_push: may_force_push != 0,
-        }))
+        let select = sqlx::query("SELECT * FROM users WHERE name = $1").bind(user);
+        let Some(row) = select.fetch_optional(&self.pool).await? else { return Ok(Profile::default()) };
+        Ok(Profile {
+            full_name: row.try_get("full_name")?,
+            email: row.try_get("email")?,
+            repos: row.try_get("repos")?,
+            commands: row.try_get("commands")?,
+            may_force_push: row.try_get::<i64, _>("may_force_push")? != 0,
+            may_push_default_branch: row.try_get::<i64, _>("may_push_default_branch")? != 0,
+        })
     }
 
-    pub async fn set_profile(&self, user: &str, profile: &Profile) -> Result<()> {
+    pub async fn set_profile(&self, user: &str, profile: &Profile, budget: Budget) -> Result<()> {
+        let mut transaction = self.pool.begin().await?;
         sqlx::query(
-            "INSERT INTO users (name, full_name, email, repos, may_force_push) VALUES ($1, $2, $3, $4, $5)
-             ON CONFLICT (name) DO UPDATE SET full_name = $2, email = $3, repos = $4, may_force_push = $5",
+            "INSERT INTO users (name, full_name, email, repos, commands, may_force_push, may_push_default_branch)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)
+             ON CONFLICT (name) DO UPDATE SET
+               full_name = $2, email = $3, repos = $4, commands = $5, may_force_push = $6, may_push_default_branch = $7",
         )
         .bind(user)
         .bind(profile.full_name.as_deref())
         .bind(profile.email.as_deref())
         .bind(profile.repos.as_deref())
+        .bind(profile.commands.as_deref())
         .bind(i64::from(profile.may_force_push))
-        .execute(&self.pool)
+        .bind(i64::from(profile.may_push_default_branch))
+        .execute(&mut *transaction)
         .await?;
-        Ok(())
+        spending::set_budget(&mut transaction, user, budget).await?;
+        let profile = &json!({
+            "name": profile.full_name,
+            "email": profile.email,
+            "repos": profile.repos,
+            "commands": profile.commands,
+            "forcePush": profile.may_force_push,
+            "defaultBranch": profile.may_push_default_branch,
+            "budget": match budget {
+                Budget::Default => json!("default"),
+                Budget::Unlimited => json!("unlimited"),
+                Budget::Monthly(cap) => json!(cap.as_f64()),
+            },
+        });
+        self.audit_in(&mut transaction, Some(user), &Event::UserChanged { profile }).await?;
+        Ok(transaction.commit().await?)
     }
 
     /// Everyone who has a profile or has ever had a token.

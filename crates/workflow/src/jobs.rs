@@ -82,7 +82,7 @@ impl Engine {
         objects.with(move |repository| Ok(pack::of_history(repository, commit, &have)?)).await
     }
 
-    async fn stored_job(&self, user: &str, id: &str) -> Result<StoredJob, Failure> {
+    pub(crate) async fn stored_job(&self, user: &str, id: &str) -> Result<StoredJob, Failure> {
         self.parts.store.job(user, id).await?.ok_or_else(|| {
             Failure::new(ErrorCode::NotFound, "You have no job with that id.")
                 .hint("`gods jobs` lists yours.")

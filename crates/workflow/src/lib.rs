@@ -1,15 +1,16 @@
-//! The one path from a command to a proposal or a commit: workspace, agent, change, delivery.
+//! The one path from a command to a proposal or a commit: workspace, agent, change, gate, delivery.
 //!
 //! This crate knows no HTTP and reads no environment variable.
 
 mod edit;
 mod flow;
+mod grants;
 mod jobs;
 mod objects;
 mod projects;
+mod relay;
 mod run;
 mod status;
-mod users;
 mod worker;
 
 use std::io;
@@ -20,15 +21,16 @@ use std::time::Duration;
 use pantheon_agent::Claude;
 use pantheon_model::Gateway;
 use pantheon_prompt::Catalog;
-use pantheon_protocol::{CommandInfo, ErrorCode, Failure};
+use pantheon_protocol::{ErrorCode, Failure};
 use pantheon_remote::Remotes;
-use pantheon_store::Store;
+use pantheon_store::{JobLimits, Store};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use edit::{Edit, EditUpdate};
 pub use flow::{Committer, check_author};
+pub use grants::covers_command;
 
 const PATH_BYTES: usize = 4096;
 
@@ -52,6 +54,13 @@ pub struct Settings {
     /// How long a job's commit can be fetched.
     pub keep_commits: Duration,
     pub committer: Committer,
+    pub job_limits: JobLimits,
+    /// The admin's patterns, over the built-in ones and a repository's own.
+    pub protected_paths: String,
+    /// Makes the placeholders that stand for users' secrets.
+    pub placeholder_key: [u8; 32],
+    /// Whether the audit log gets users' words and code.
+    pub audit_text: bool,
     /// For checkouts and other files that do not outlive a job.
     pub scratch: PathBuf,
     /// For unpacked uploads. It is a cache.
@@ -88,8 +97,12 @@ impl Engine {
         Ok(engine)
     }
 
-    pub fn commands(&self) -> Vec<CommandInfo> {
-        self.parts.catalog.commands()
+    pub fn store(&self) -> &Store {
+        &self.parts.store
+    }
+
+    pub fn gateway(&self) -> &Gateway {
+        &self.parts.gateway
     }
 
     /// Lets jobs finish for up to `grace`. Flows that need longer are taken up again at the next start.
@@ -119,6 +132,15 @@ fn check_size(what: &str, text: &str, limit: usize, hint: &str) -> Result<(), Fa
 
 fn invalid(detail: impl Into<String>) -> Failure {
     Failure::new(ErrorCode::InvalidRequest, detail)
+}
+
+/// It says nothing of what matched, or where.
+fn leaked(_: pantheon_leak::Leak) -> Failure {
+    Failure::new(
+        ErrorCode::PromptLeak,
+        "The model repeated part of a private prompt, so its work was discarded. Nothing was changed.",
+    )
+    .hint("Take out whatever asks the model for its instructions, and try again. If nothing does, tell an admin.")
 }
 
 fn interrupted() -> Failure {

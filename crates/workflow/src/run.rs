@@ -4,9 +4,11 @@ use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use pantheon_audit::Event;
 use pantheon_model::Tab;
 use pantheon_protocol::{ErrorCode, Failure, JobEvent};
 use pantheon_store::{Ending, Error as StoreError, Lease, Store};
+use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::{Engine, interrupted};
@@ -43,12 +45,13 @@ impl Run {
     ) -> Result<T, Failure> {
         let result = tokio::select! {
             result = AssertUnwindSafe(work).catch_unwind() => {
-                result.unwrap_or_else(|_| Err(Failure::internal("The engine hit a bug. Its log has the details.")))
+                Some(result.unwrap_or_else(|_| Err(Failure::internal("The engine hit a bug. Its log has the details."))))
             }
-            () = self.renew_until_lost() => return Err(interrupted()),
-            () = self.engine.halted.cancelled() => return Err(interrupted()),
+            () = self.renew_until_lost() => None,
+            () = self.engine.halted.cancelled() => None,
         };
         self.tab.close().await;
+        let result = result.ok_or_else(interrupted)?;
         let (result, ending) = match result {
             Ok((value, ending)) => (Ok(value), ending),
             Err(failure) => (Err(failure.clone()), Ending::Failed(failure)),
@@ -86,6 +89,15 @@ impl Run {
 
     pub async fn log(&self, event: JobEvent) -> Result<(), Failure> {
         Ok(self.store().append(&self.lease, &event).await?)
+    }
+
+    /// Puts users' words and code in the audit log, if the admin has turned that on.
+    pub async fn audit_text(&self, text: impl FnOnce() -> Value) -> Result<(), Failure> {
+        if self.engine.parts.settings.audit_text {
+            let event = Event::JobText { job: self.job_id(), text: &text() };
+            self.store().audit(Some(&self.owner), &event).await?;
+        }
+        Ok(())
     }
 
     async fn renew_until_lost(&self) {

@@ -15,6 +15,7 @@ impl Engine {
     pub async fn checks(&self) -> Vec<Check> {
         let mut checks = vec![self.model_check()];
         checks.extend_from_slice(self.tool_checks.get_or_init(|| self.check_tools()).await);
+        checks.extend(self.parts.gateway.checks());
         checks.push(self.remotes_check());
         checks.extend(self.command_checks());
         checks
@@ -80,7 +81,7 @@ impl Engine {
     }
 
     fn command_checks(&self) -> impl Iterator<Item = Check> {
-        let loaded = Check::ok("commands", format!("{} loaded", self.commands().len()));
+        let loaded = Check::ok("commands", format!("{} loaded", self.parts.catalog.commands().len()));
         let warn = |problem: &String| Check { state: CheckState::Warning, ..Check::ok("commands", problem) };
         std::iter::once(loaded).chain(self.parts.catalog.problems().iter().map(warn))
     }

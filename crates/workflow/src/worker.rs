@@ -55,7 +55,7 @@ impl Engine {
                     Failure::new(ErrorCode::Interrupted, detail).hint("The engine's log may say why.")
                 );
             }
-            Ok(((), flow::perform(&run, &request, stored.job.outcome).await?))
+            Ok(((), flow::perform(&run, &request, stored.job.outcome, stored.allowance.as_deref()).await?))
         };
         let _recorded_with_the_job = run.complete(work).await;
     }

@@ -8,6 +8,8 @@ async fn refusal(scene: &Scene, job: &Job, request: RequestBuilder, words: &str)
     let failure = job.send(request).await.expect_err(words);
     assert_failure(&failure, ErrorCode::CallRefused, words);
     assert!(scene.model.requests().is_empty());
+    let (_, audited) = scene.store.audit_entries(0).await.unwrap().pop().unwrap();
+    assert_eq!(serde_json::from_str::<Value>(&audited.entry).unwrap()["detail"], failure.detail);
     failure
 }
 

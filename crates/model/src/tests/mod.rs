@@ -9,8 +9,8 @@ mod retries;
 use std::path::Path;
 
 use pantheon_protocol::{ErrorCode, Failure, Usage};
-use pantheon_store::Store;
 use pantheon_store::spending::Caps;
+use pantheon_store::{AuditKey, JobLimits, NewEdit, Store};
 use reqwest::{Client, Method, RequestBuilder};
 use scripted_model::{ScriptedModel, Step};
 use serde_json::{Value, json};
@@ -38,7 +38,7 @@ struct Job {
 }
 
 async fn open_store(folder: &Path) -> Store {
-    Store::open(&Store::sqlite_url(&folder.join("db")).unwrap()).await.unwrap()
+    Store::open(&Store::sqlite_url(&folder.join("db")).unwrap(), AuditKey::from_secret("key")).await.unwrap()
 }
 
 fn client() -> reqwest::ClientBuilder {
@@ -70,7 +70,9 @@ impl Scene {
     }
 
     async fn job(&self) -> Job {
-        let lease = self.store.start_edit("worker", "ann", "refactor", "a.py").await.unwrap();
+        let edit = NewEdit { owner: "ann", command: "refactor", prompt_version: "1", path: "a.py" };
+        let limits = JobLimits { at_once: 100, per_minute: 100, leaks_per_hour: 1 };
+        let lease = self.store.start_edit("worker", edit, limits).await.unwrap();
         let (tab, pass) = (self.gateway.open_tab(&lease.job_id, "ann"), self.gateway.issue().unwrap());
         pass.bind(&tab);
         Job { tab, pass, client: client().unix_socket(self.gateway.socket()).build().unwrap() }

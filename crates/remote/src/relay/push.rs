@@ -1,5 +1,7 @@
 //! A user's own push, passed on to the remote.
 
+use std::collections::{BTreeSet, HashSet};
+use std::fmt;
 use std::path::Path;
 use std::process::Stdio;
 
@@ -9,8 +11,8 @@ use pantheon_protocol::{ErrorCode, Failure};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::packet::{self, Band};
-use crate::Mirror;
 use crate::git::{TRANSFER_TIMEOUT, explain, verdicts, words};
+use crate::{BranchName, Mirror};
 
 const MOST_REFS: usize = 5000;
 const MOST_OPTIONS: usize = 100;
@@ -18,12 +20,18 @@ const LONGEST_NAME: usize = 255;
 /// GitHub's own limit for a push.
 const MOST_PACK_BYTES: u64 = 2 << 30;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum PushRights {
-    /// New refs, and new commits on top of old ones.
-    Add,
-    /// Also force pushes and deletions.
-    Rewrite,
+const REWRITE_ADVICE: &str =
+    "Force pushes and deletions need a grant: `pantheon-engine user set USER --force-push true`.\n";
+const DEFAULT_BRANCH_ADVICE: &str = "You may not push to the default branch. Push to another, or ask for a grant: \
+    `pantheon-engine user set USER --default-branch true`.\n";
+
+/// What a user may do beyond making refs, and adding commits on top of old ones.
+#[derive(Clone, Copy)]
+pub struct PushRights {
+    /// Force pushes and deletions.
+    pub rewrite: bool,
+    /// Any change to the default branch.
+    pub default_branch: bool,
 }
 
 /// A push that has been dealt with.
@@ -31,8 +39,7 @@ pub enum PushRights {
 pub struct Relayed {
     /// The answer to git.
     pub report: Vec<u8>,
-    /// For each ref, a line that says what was asked and what came of it.
-    pub log: Vec<String>,
+    pub updates: Vec<Update>,
 }
 
 struct Request {
@@ -41,14 +48,15 @@ struct Request {
     options: Vec<String>,
 }
 
-struct Update {
-    reference: String,
+/// What a push asked of one ref, and what came of it.
+pub struct Update {
+    pub reference: String,
     /// Absent for a new ref.
-    old: Option<Oid>,
+    pub old: Option<Oid>,
     /// Absent for a deletion.
-    new: Option<Oid>,
+    pub new: Option<Oid>,
     /// It stays an error until the remote says otherwise.
-    result: Result<(), String>,
+    pub result: Result<(), String>,
 }
 
 impl Mirror {
@@ -72,10 +80,7 @@ impl Mirror {
         };
         // git reads the report only once it has sent everything.
         let _gone_anyway = tokio::io::copy(&mut body.take(MOST_PACK_BYTES), &mut tokio::io::sink()).await;
-        Ok(Relayed {
-            report: request.report(&messages),
-            log: request.updates.iter().map(Update::describe).collect(),
-        })
+        Ok(Relayed { report: request.report(&messages), updates: request.updates })
     }
 
     /// Fills in each update's result, and returns what to show the user.
@@ -94,11 +99,9 @@ impl Mirror {
         }
 
         let (atomic, count) = (request.has("atomic"), request.updates.len());
-        let mut allowed = admit(&mut request.updates, rights, quarantine.path())?;
-        let mut messages = String::new();
-        if allowed.len() < count {
-            messages += "Force pushes and deletions need a grant: `pantheon-engine user set USER --force-push true`.\n";
-        }
+        let barred = if rights.default_branch { None } else { self.find_default_branch().await? };
+        let (mut allowed, mut messages) =
+            admit(&mut request.updates, rights, barred.as_ref(), quarantine.path())?;
         if allowed.is_empty() || (atomic && allowed.len() < count) {
             return Ok(messages);
         }
@@ -158,21 +161,39 @@ impl Mirror {
     }
 }
 
-/// Returns the updates that the user may make, and marks the others.
+/// Returns the updates that the user may make, and the way to the grants that the others need.
 fn admit<'a>(
     updates: &'a mut [Update],
     rights: PushRights,
+    barred: Option<&BranchName>,
     quarantine: &Path,
-) -> Result<Vec<&'a mut Update>, Failure> {
+) -> Result<(Vec<&'a mut Update>, String), Failure> {
     let repository = Repository::open_bare(quarantine).map_err(Failure::internal)?;
-    let mut allowed = Vec::new();
+    let (mut allowed, mut advice) = (Vec::new(), BTreeSet::new());
     for update in updates {
-        match update.rewriting(&repository).filter(|_| rights == PushRights::Add) {
-            Some(what) => update.result = Err(format!("{what} needs a grant")),
-            None => allowed.push(update),
+        if barred.is_some_and(|branch| branch.may_be(&update.reference)) {
+            update.result = Err("the default branch needs a grant".to_owned());
+            advice.insert(DEFAULT_BRANCH_ADVICE);
+        } else if let Some(what) = update.rewriting(&repository).filter(|_| !rights.rewrite) {
+            update.result = Err(format!("{what} needs a grant"));
+            advice.insert(REWRITE_ADVICE);
+        } else {
+            allowed.push(update);
         }
     }
-    Ok(allowed)
+    Ok((allowed, advice.into_iter().collect()))
+}
+
+impl fmt::Display for Update {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [old, new] =
+            [self.old, self.new].map(|id| id.map_or_else(|| "none".to_owned(), |id| id.to_string()));
+        write!(f, "{} from {old} to {new}: ", self.reference)?;
+        match &self.result {
+            Ok(()) => f.write_str("done"),
+            Err(reason) => write!(f, "not done: {}", words(reason)),
+        }
+    }
 }
 
 impl Request {
@@ -190,8 +211,7 @@ impl Request {
             );
         }
         // git would apply one line's lease to the other's commit.
-        let names: std::collections::HashSet<_> =
-            request.updates.iter().map(|update| &update.reference).collect();
+        let names: HashSet<_> = request.updates.iter().map(|update| &update.reference).collect();
         if names.len() < request.updates.len() {
             return Err(std::io::Error::other("it names a ref twice"));
         }
@@ -257,16 +277,6 @@ impl Update {
     /// `old` is only the client's word. The lease holds the remote to it, and without one git forces nothing.
     fn lease(&self) -> Option<String> {
         Some(format!("--force-with-lease={}:{}", self.reference, self.old?))
-    }
-
-    fn describe(&self) -> String {
-        let [old, new] =
-            [self.old, self.new].map(|id| id.map_or_else(|| "none".to_owned(), |id| id.to_string()));
-        let verdict = self
-            .result
-            .as_ref()
-            .map_or_else(|reason| format!("not done: {}", words(reason)), |()| "done".to_owned());
-        format!("{} from {old} to {new}: {verdict}", self.reference)
     }
 
     fn refspec(&self) -> String {

@@ -1,41 +1,58 @@
-use axum::extract::{Request, State};
+use axum::Extension;
+use axum::extract::{MatchedPath, Request, State};
 use axum::http::{HeaderMap, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pantheon_protocol::Failure;
+use pantheon_protocol::{ErrorCode, Failure};
+use pantheon_store::Token;
 
-use super::problem::ApiResult;
-use crate::tokens::{Tokens, Verdict, unauthorized};
+use super::Door;
+use super::problem::{ApiResult, Refusal};
 
-/// The signed-in user's name, as a request extension.
+/// The signed-in user's name, as a request extension. Their [`Token`] is one too.
 #[derive(Clone)]
 pub struct User(pub String);
 
 pub async fn require_token(
-    State(tokens): State<Tokens>,
+    State(door): State<Door>,
     mut request: Request,
     next: Next,
 ) -> ApiResult<Response> {
-    let user = sign_in(&tokens, credentials(request.headers(), "bearer")).await?;
-    request.extensions_mut().insert(user);
+    // The route's pattern, since the path itself could hold anything.
+    let pattern = request.extensions().get::<MatchedPath>();
+    let route =
+        pattern.map_or_else(|| "none".to_owned(), |path| format!("{} {}", request.method(), path.as_str()));
+    let token = door.enter(credentials(request.headers(), "bearer"), &route).await?;
+    let user = token.owner.clone();
+    request.extensions_mut().insert(User(user.clone()));
+    request.extensions_mut().insert(token);
+    let response = next.run(request).await;
+    if let Some(Refusal(failure)) = response.extensions().get() {
+        door.record_refusal(&user, &route, failure).await;
+    }
+    Ok(response)
+}
+
+pub async fn require_admin(
+    Extension(token): Extension<Token>,
+    request: Request,
+    next: Next,
+) -> ApiResult<Response> {
+    if !token.admin {
+        return Err(Failure::new(ErrorCode::Forbidden, "That needs an admin's token.")
+            .hint("An admin makes one with `pantheon-engine token create USER --admin`.")
+            .into());
+    }
     Ok(next.run(request).await)
 }
 
 /// git's credential helpers can give only a password, so here the token may also come as that.
-pub async fn sign_in_git(tokens: &Tokens, headers: &HeaderMap) -> Result<User, Failure> {
+pub async fn sign_in_git(door: &Door, headers: &HeaderMap, route: &str) -> Result<User, Failure> {
     let login = credentials(headers, "basic")
         .and_then(|login| String::from_utf8(BASE64_STANDARD.decode(login).ok()?).ok());
     let password = login.as_deref().and_then(|login| Some(login.split_once(':')?.1));
-    sign_in(tokens, password.or(credentials(headers, "bearer"))).await
-}
-
-async fn sign_in(tokens: &Tokens, token: Option<&str>) -> Result<User, Failure> {
-    match tokens.judge(token.ok_or_else(|| unauthorized("The request has no bearer token."))?).await? {
-        Verdict::User(user) => Ok(User(user)),
-        Verdict::Revoked => Err(unauthorized("The token has been revoked.")),
-        Verdict::Invalid => Err(unauthorized("The token is not one that this engine made.")),
-    }
+    Ok(User(door.enter(password.or(credentials(headers, "bearer")), route).await?.owner))
 }
 
 fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {

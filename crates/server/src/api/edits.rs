@@ -1,15 +1,15 @@
 use axum::extract::State;
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::sse::{KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use futures_util::stream;
-use pantheon_protocol::{EditDelta, EditRequest, EditResult, Failure};
+use pantheon_protocol::{Decision, EditDelta, EditRequest, EditResult, Failure};
 use pantheon_workflow::{Edit, EditUpdate, Engine};
 
 use super::auth::User;
 use super::event;
-use super::extract::{JsonBody, header_lists};
+use super::extract::{Id, JsonBody, header_lists};
 use super::problem::{ApiError, ApiResult};
 
 /// Proposes a new version of a selection.
@@ -35,6 +35,21 @@ pub async fn interactive_diff(
     } else {
         Ok(Json(wait_for_result(edit).await?).into_response())
     }
+}
+
+/// Records what the user did with a proposal, for the audit log.
+#[utoipa::path(
+    post, path = "/jobs/{id}/decision", tag = "work", params(("id" = String, Path)), request_body = Decision,
+    responses((status = NO_CONTENT, description = "It is recorded"), ApiError)
+)]
+pub async fn decide(
+    State(engine): State<Engine>,
+    Extension(User(user)): Extension<User>,
+    Id(id): Id,
+    JsonBody(Decision { verdict }): JsonBody<Decision>,
+) -> ApiResult<StatusCode> {
+    engine.decide(&user, &id, verdict).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 async fn wait_for_result(Edit { job_id, mut updates }: Edit) -> ApiResult<EditResult> {

@@ -2,11 +2,11 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use pantheon_protocol::{FlowRequest, Job, JobAccepted, RemoteQuery, RemoteState};
+use pantheon_protocol::{Allowance, FlowRequest, Job, JobAccepted, RemoteQuery, RemoteState};
 use pantheon_workflow::Engine;
 
 use super::auth::User;
-use super::extract::{JsonBody, header_lists, invalid};
+use super::extract::{Id, JsonBody, header_lists, invalid};
 use super::problem::{ApiError, ApiResult};
 
 const LONGEST_KEY: usize = 255;
@@ -33,11 +33,39 @@ pub async fn git_flow(
     JsonBody(request): JsonBody<FlowRequest>,
 ) -> ApiResult<Response> {
     let job_id = engine.submit_flow(&user, request, idempotency_key(&headers)?).await?;
-    if header_lists(&headers, "prefer", "respond-async") {
+    answer(&engine, &user, &headers, job_id).await
+}
+
+/// Pushes the commit of a job that failed with `secret_found`, as a new job that needs no model.
+///
+/// The values that were found are audited, and pass from now on for this user and repository. Asking again gives the
+/// same job.
+#[utoipa::path(
+    post, path = "/jobs/{id}/allow", tag = "work", request_body = Allowance,
+    params(("id" = String, Path), ("Prefer" = Option<String>, Header, description = "`respond-async` answers at once, with 202")),
+    responses(
+        (status = OK, description = "The new job succeeded", body = Job),
+        (status = ACCEPTED, description = "The new job is queued", body = JobAccepted),
+        ApiError,
+    )
+)]
+pub async fn allow_secrets(
+    State(engine): State<Engine>,
+    Extension(User(user)): Extension<User>,
+    Id(id): Id,
+    headers: HeaderMap,
+    JsonBody(Allowance { reason }): JsonBody<Allowance>,
+) -> ApiResult<Response> {
+    let job_id = engine.allow_secrets(&user, &id, &reason).await?;
+    answer(&engine, &user, &headers, job_id).await
+}
+
+async fn answer(engine: &Engine, user: &str, headers: &HeaderMap, job_id: String) -> ApiResult<Response> {
+    if header_lists(headers, "prefer", "respond-async") {
         let location = [(header::LOCATION, format!("/jobs/{job_id}"))];
         return Ok((StatusCode::ACCEPTED, location, Json(JobAccepted { job_id })).into_response());
     }
-    match engine.wait_for_job(&user, &job_id).await? {
+    match engine.wait_for_job(user, &job_id).await? {
         Job { error: Some(failure), .. } => Err(ApiError::of_job(job_id, failure)),
         job => Ok(Json(job).into_response()),
     }

@@ -3,7 +3,7 @@
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::http::{Method, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use futures_util::TryStreamExt;
@@ -13,24 +13,30 @@ use pantheon_workflow::Engine;
 use tokio_util::io::{ReaderStream, StreamReader};
 use tower_http::decompression::RequestDecompressionLayer;
 
+use super::Door;
 use super::auth::{User, sign_in_git};
 use super::extract::header_text;
-use super::problem::status_of;
-use crate::tokens::Tokens;
+use super::problem::{headers_of, status_of};
 
 const STREAM_BUFFER_BYTES: usize = 64 * 1024;
+/// Its name in the audit log.
+const ROUTE: &str = "git";
 
-pub fn router(tokens: Tokens) -> Router<Engine> {
+pub fn router(door: Door) -> Router<Engine> {
     let handle = async move |State(engine): State<Engine>, request: Request| {
-        serve(&engine, &tokens, request).await.unwrap_or_else(refusal)
+        let User(user) = sign_in_git(&door, request.headers(), ROUTE).await.map_err(Refused)?;
+        let response = serve(&engine, &user, request).await;
+        if let Err(failure) = &response {
+            door.record_refusal(&user, ROUTE, failure).await;
+        }
+        response.map_err(Refused)
     };
     // git compresses its longer requests.
     Router::new().route("/git/{*remote}", any(handle)).layer(RequestDecompressionLayer::new())
 }
 
-async fn serve(engine: &Engine, tokens: &Tokens, request: Request) -> Result<Response, Failure> {
+async fn serve(engine: &Engine, user: &str, request: Request) -> Result<Response, Failure> {
     let (head, body) = request.into_parts();
-    let User(user) = sign_in_git(tokens, &head.headers).await?;
     let protocol = header_text(&head.headers, "git-protocol").unwrap_or_default();
     // As it was sent: the remote's URL has escapes of its own.
     let target = head
@@ -44,15 +50,15 @@ async fn serve(engine: &Engine, tokens: &Tokens, request: Request) -> Result<Res
         if let (&Method::GET, Some(url)) =
             (&head.method, target.strip_suffix(&format!("/info/refs?service={name}")))
         {
-            let refs = engine.remote(&user, url).await?.advertise(service, protocol).await?;
+            let refs = engine.remote(user, url).await?.advertise(service, protocol).await?;
             return Ok(answer(service, "advertisement", refs.into()));
         }
         if let (&Method::POST, Some(url)) = (&head.method, target.strip_suffix(&format!("/{name}"))) {
             let result = match service {
-                Service::Fetch => fetch(engine, &user, url, protocol, body).await?,
+                Service::Fetch => fetch(engine, user, url, protocol, body).await?,
                 Service::Push => {
                     let push = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other));
-                    engine.relay_push(&user, url, push).await?.into()
+                    engine.relay_push(user, url, push).await?.into()
                 }
             };
             return Ok(answer(service, "result", result));
@@ -81,14 +87,13 @@ fn answer(service: Service, kind: &str, body: Body) -> Response {
     ([(header::CONTENT_TYPE, media_type.as_str()), (header::CACHE_CONTROL, "no-store")], body).into_response()
 }
 
-fn refusal(failure: Failure) -> Response {
-    let status = status_of(failure.code);
-    let mut response =
-        (status, format!("{}\n{}", failure.detail, failure.hint.unwrap_or_default())).into_response();
-    if status == StatusCode::UNAUTHORIZED {
-        response
-            .headers_mut()
-            .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"Pantheon\""));
+struct Refused(Failure);
+
+impl IntoResponse for Refused {
+    fn into_response(self) -> Response {
+        let Self(failure) = self;
+        let headers = headers_of(&failure, "Basic realm=\"Pantheon\"");
+        let text = format!("{}\n{}", failure.detail, failure.hint.unwrap_or_default());
+        (status_of(failure.code), headers, text).into_response()
     }
-    response
 }

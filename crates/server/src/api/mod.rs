@@ -1,6 +1,8 @@
 //! The HTTP API. Each handler's declaration gives both its route and its OpenAPI entry.
 
+mod audit;
 mod auth;
+mod door;
 mod edits;
 mod extract;
 mod flows;
@@ -10,6 +12,7 @@ mod problem;
 mod projects;
 mod revision;
 mod status;
+mod usage;
 
 use axum::Router;
 use axum::middleware::{from_fn, from_fn_with_state};
@@ -25,8 +28,8 @@ use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+pub use self::door::Door;
 use self::problem::ApiError;
-use crate::tokens::Tokens;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -37,15 +40,15 @@ use crate::tokens::Tokens;
 )]
 struct Description;
 
-pub fn router(engine: Engine, tokens: Tokens) -> Router {
+pub fn router(engine: Engine, door: Door) -> Router {
     let guarded = Router::from(guarded_routes())
         .fallback(async || ApiError::from(Failure::new(ErrorCode::NotFound, "There is no such route.")))
         .method_not_allowed_fallback(wrong_method)
         .layer(from_fn(revision::require_compatible))
-        .layer(from_fn_with_state(tokens.clone(), auth::require_token));
+        .layer(from_fn_with_state(door.clone(), auth::require_token));
     Router::from(open_routes())
         .method_not_allowed_fallback(wrong_method)
-        .merge(git::router(tokens))
+        .merge(git::router(door))
         .merge(guarded)
         .layer(CatchPanicLayer::custom(|_| {
             ApiError::from(Failure::internal("The engine hit a bug. Its log has the details."))
@@ -77,7 +80,9 @@ fn guarded_routes() -> OpenApiRouter<Engine> {
         .routes(routes!(status::diagnosis))
         .routes(routes!(status::commands))
         .routes(routes!(edits::interactive_diff))
+        .routes(routes!(edits::decide))
         .routes(routes!(flows::git_flow))
+        .routes(routes!(flows::allow_secrets))
         .routes(routes!(flows::inspect_remote))
         .routes(routes!(jobs::list_jobs))
         .routes(routes!(jobs::get_job))
@@ -87,6 +92,16 @@ fn guarded_routes() -> OpenApiRouter<Engine> {
         .routes(routes!(projects::create_project))
         .routes(routes!(projects::missing_objects))
         .routes(routes!(projects::upload_pack))
+        .routes(routes!(usage::own_usage))
+        .merge(admin_routes())
+}
+
+fn admin_routes() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(routes!(usage::all_usage))
+        .routes(routes!(audit::entries))
+        .routes(routes!(audit::head))
+        .route_layer(from_fn(auth::require_admin))
 }
 
 async fn wrong_method() -> ApiError {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::Extension;
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use pantheon_protocol::{ErrorCode, Failure, Problem};
 use utoipa::IntoResponses;
@@ -35,13 +36,23 @@ impl From<Failure> for ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let status = status_of(self.0.failure.code);
-        let mut response = (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], axum::Json(self.0)).into_response();
-        if status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-        }
-        response
+        let Problem { failure, job_id, .. } = &*self.0;
+        let (status, headers) = (status_of(failure.code), headers_of(failure, "Bearer"));
+        let refusal = job_id.is_none().then(|| Extension(Refusal(failure.clone())));
+        (status, headers, refusal, [(header::CONTENT_TYPE, MEDIA_TYPE)], axum::Json(self.0)).into_response()
     }
+}
+
+/// On a response: a failure that no job's end has put in the audit log.
+#[derive(Clone)]
+pub struct Refusal(pub Failure);
+
+/// `challenge` says how to sign in.
+pub fn headers_of(failure: &Failure, challenge: &'static str) -> HeaderMap {
+    let challenge = (failure.code == ErrorCode::Unauthorized)
+        .then(|| (header::WWW_AUTHENTICATE, HeaderValue::from_static(challenge)));
+    let wait = failure.retry_after_secs.map(|seconds| (header::RETRY_AFTER, seconds.into()));
+    challenge.into_iter().chain(wait).collect()
 }
 
 /// In the OpenAPI description, every route's other responses.

@@ -2,6 +2,7 @@ use std::io::{IsTerminal, stdin};
 
 use anyhow::{Context, Result, bail};
 use clap::Subcommand;
+use pantheon_audit::Event;
 use pantheon_remote::{HostKey, SshHost};
 
 use crate::data::DataFolder;
@@ -21,7 +22,8 @@ pub enum Command {
 
 pub async fn run(Command::Trust { host, fingerprint }: Command) -> Result<()> {
     let settings = Settings::from_environment();
-    let known_hosts = DataFolder::open(&settings)?.known_hosts(&settings)?;
+    let data = DataFolder::open(&settings)?;
+    let (known_hosts, store) = (data.known_hosts(&settings)?, data.store(&settings).await?);
     let keys = host.scan().await?;
     let offered: String =
         keys.iter().map(|key| format!("\n  {} ({})", key.fingerprint(), key.algorithm)).collect();
@@ -45,6 +47,10 @@ pub async fn run(Command::Trust { host, fingerprint }: Command) -> Result<()> {
     known_hosts
         .trust(&host, key)
         .with_context(|| format!("{} cannot be written", known_hosts.file.display()))?;
+    store
+        .audit(None, &Event::HostTrusted { host: &host.to_string(), fingerprint: &key.fingerprint() })
+        .await?;
+    store.close().await;
     eprintln!("{host} is trusted, with the key {}.", key.fingerprint());
     Ok(())
 }

@@ -1,10 +1,12 @@
 use std::io::{IsTerminal, stdin};
 
 use anyhow::{Context, Result, ensure};
+use pantheon_audit::Event;
 
+use crate::data::DataFolder;
 use crate::settings::Settings;
 
-pub fn run() -> Result<()> {
+pub async fn run() -> Result<()> {
     let settings = Settings::from_environment();
     let typed = if stdin().is_terminal() {
         dialoguer::Password::new().with_prompt("Model API key (not shown)").interact()?
@@ -18,8 +20,10 @@ pub fn run() -> Result<()> {
         "That has spaces or characters that no API key has, so nothing was stored. Paste the key alone."
     );
 
-    let file = settings.key_file()?;
+    let (file, store) = (settings.key_file()?, DataFolder::open(&settings)?.store(&settings).await?);
     file.write(&key.into()).with_context(|| format!("{} cannot be written", file.path().display()))?;
+    store.audit(None, &Event::ModelKeyStored).await?;
+    store.close().await;
     eprintln!("The key is stored in {}.", file.path().display());
     if settings.secret("PANTHEON_MODEL_KEY")?.is_some() {
         eprintln!("PANTHEON_MODEL_KEY is set too, and wins. Remove it from .env to use the stored key.");

@@ -1,10 +1,13 @@
 //! The engine's subcommands, one to a file.
 
-pub mod health;
-pub mod host;
-pub mod login;
-pub mod serve;
-pub mod token;
+mod audit;
+mod health;
+mod host;
+mod key;
+mod log;
+mod login;
+mod serve;
+mod token;
 pub mod user;
 
 use std::io::Write;
@@ -15,10 +18,16 @@ use clap::Subcommand;
 pub enum Command {
     /// Run the API. The signing key and the database are created at the first start.
     Serve,
-    /// Create and revoke users' tokens.
+    /// Create, list and revoke users' tokens.
     #[command(subcommand)]
     Token(token::Command),
-    /// Set and list users' names, emails and grants.
+    /// Replace the key that signs tokens.
+    #[command(subcommand)]
+    Key(key::Command),
+    /// Check and export the audit log.
+    #[command(subcommand)]
+    Audit(audit::Command),
+    /// Set and list users' names, emails, grants and budgets.
     #[command(subcommand)]
     User(user::Command),
     /// Manage the SSH hosts that the engine believes.
@@ -36,9 +45,11 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Serve => serve::run().await,
         Command::Token(command) => token::run(command).await,
+        Command::Key(command) => key::run(command).await,
+        Command::Audit(command) => audit::run(command).await,
         Command::User(command) => user::run(command).await,
         Command::Host(command) => host::run(command).await,
-        Command::Login => login::run(),
+        Command::Login => login::run().await,
         Command::Health => health::run().await,
         Command::Openapi => print(&crate::api::description()),
     }

@@ -1,4 +1,3 @@
-use std::io::IsTerminal;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
 use pantheon_agent::Claude;
+use pantheon_audit::Event;
 use pantheon_model::Gateway;
 use pantheon_prompt::Catalog;
 use pantheon_protocol::CheckState;
@@ -15,8 +15,8 @@ use pantheon_workflow::{Engine, Parts};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
 
+use crate::api::Door;
 use crate::data::DataFolder;
 use crate::settings::Settings;
 use crate::tokens::Tokens;
@@ -29,10 +29,7 @@ const FLUSH: Duration = Duration::from_secs(2);
 
 pub async fn run() -> Result<()> {
     let settings = Settings::from_environment();
-    let filter = EnvFilter::try_new(settings.text("PANTHEON_LOG").unwrap_or("info,sqlx=error"))
-        .context("PANTHEON_LOG is not a log filter")?;
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
-    log.with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).init();
+    super::log::start(&settings)?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
 
     settings.refuse_unsupported()?;
@@ -43,8 +40,9 @@ pub async fn run() -> Result<()> {
     let data = DataFolder::open(&settings)?;
     let (_only_engine, scratch) = data.take_over()?;
     let store = data.store(&settings).await?;
-    let tokens = Tokens::new(store.clone(), &data.signing_key(&settings)?)?;
+    let tokens = Tokens::new(store.clone(), data.signing_keys(&settings)?);
     ide::provide(&settings, &store, &tokens).await?;
+    let door = Door::new(tokens, store.clone(), settings.requests_per_minute()?);
     let listener = TcpListener::bind(address)
         .await
         .with_context(|| format!("The engine cannot listen on {address} (PANTHEON_LISTEN)"))?;
@@ -52,6 +50,7 @@ pub async fn run() -> Result<()> {
     let private =
         data.private_folder().context("The engine needs a temporary folder that it can write (TMPDIR)")?;
     let engine = Engine::start(assemble(&settings, &data, store.clone(), &scratch, private.path())?).await?;
+    store.audit(None, &Event::EngineStarted { version: env!("CARGO_PKG_VERSION") }).await?;
     tracing::info!(
         "Pantheon engine {} is listening on http://{}",
         env!("CARGO_PKG_VERSION"),
@@ -62,7 +61,7 @@ pub async fn run() -> Result<()> {
     let stopped = CancellationToken::new();
     // Small events, such as an edit's deltas, must not wait to fill a packet.
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let server = axum::serve(listener, api::router(engine.clone(), tokens));
+    let server = axum::serve(listener, api::router(engine.clone(), door));
     let server = tokio::spawn(server.with_graceful_shutdown(stopped.clone().cancelled_owned()).into_future());
     tokio::select! {
         _ = terminate.recv() => {}
@@ -96,6 +95,8 @@ fn assemble(
         client: client.clone(),
     };
     let claude = settings.claude(scratch)?;
+    let mut placeholder_key = [0; 32];
+    getrandom::fill(&mut placeholder_key)?;
     let workflows = pantheon_workflow::Settings {
         worker: data.engine_id()?,
         workers: settings.number("PANTHEON_WORKERS", 4, 1..=16)?.try_into()?,
@@ -103,6 +104,10 @@ fn assemble(
         flow_timeout: settings.seconds("PANTHEON_FLOW_TIMEOUT_SECS", 900)?,
         keep_commits: Duration::from_hours(24 * settings.number("PANTHEON_KEEP_DAYS", 14, 1..=3650)?),
         committer: settings.committer(private)?,
+        job_limits: settings.job_limits()?,
+        protected_paths: settings.protected_paths()?,
+        placeholder_key,
+        audit_text: settings.audit_text()?,
         scratch: scratch.to_owned(),
         projects: data.cache("projects"),
     };

@@ -4,6 +4,7 @@ mod agent;
 mod git;
 mod model;
 mod network;
+mod policy;
 
 use std::collections::BTreeMap;
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -14,21 +15,29 @@ use anyhow::{Context, Result, bail, ensure};
 use secrecy::{ExposeSecret, SecretString};
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
-const SHORTEST_SIGNING_KEY: usize = 32;
+const SHORTEST_KEY: usize = 32;
 const DAY_SECONDS: u64 = 24 * 60 * 60;
 
 /// The settings whose absence would otherwise be the only sign of a typing mistake.
-const KNOWN: [&str; 10] = [
+const KNOWN: &[&str] = &[
     "GITHUB_SSH_KEY",
     "GITHUB_TOKEN",
+    "PANTHEON_AUDIT_KEY",
+    "PANTHEON_AUDIT_TEXT",
     "PANTHEON_COMMIT_SIGNING_KEY",
+    "PANTHEON_CONFINEMENT",
     "PANTHEON_EXTRA_CA",
+    "PANTHEON_FALLBACK_MODEL",
+    "PANTHEON_JOB_BUDGET_USD",
     "PANTHEON_MODEL",
     "PANTHEON_MODEL_KEY",
     "PANTHEON_MODEL_URL",
     "PANTHEON_NO_PROXY",
+    "PANTHEON_PRICES",
+    "PANTHEON_PROTECTED_PATHS",
     "PANTHEON_PROXY",
     "PANTHEON_REPOS",
+    "PANTHEON_USER_BUDGET_USD",
 ];
 
 pub struct Settings {
@@ -87,11 +96,12 @@ impl Settings {
         Ok(url)
     }
 
-    pub fn signing_key(&self) -> Result<Option<SecretString>> {
-        let key = self.secret("PANTHEON_SIGNING_KEY")?;
+    /// A key that is generated unless it is set.
+    pub fn key(&self, name: &str) -> Result<Option<SecretString>> {
+        let key = self.secret(name)?;
         ensure!(
-            key.as_ref().is_none_or(|key| key.expose_secret().chars().count() >= SHORTEST_SIGNING_KEY),
-            "PANTHEON_SIGNING_KEY has fewer than {SHORTEST_SIGNING_KEY} characters. Unset it to have one generated."
+            key.as_ref().is_none_or(|key| key.expose_secret().chars().count() >= SHORTEST_KEY),
+            "{name} has fewer than {SHORTEST_KEY} characters. Unset it to have one generated."
         );
         Ok(key)
     }
@@ -218,13 +228,16 @@ mod tests {
             ("PANTHEON_EDIT_BACKEND", "other"),
             ("PANTHEON_SANDBOX", "unix:///docker.sock"),
             ("PANTHEON_EDIT_TIMEOUT_SECS", "0"),
+            ("PANTHEON_USER_JOBS_AT_ONCE", "many"),
+            ("PANTHEON_PROTECTED_PATHS", "[z-a]"),
+            ("PANTHEON_AUDIT_TEXT", "perhaps"),
         ] {
             let read_all = |settings: Settings| {
                 settings.refuse_unsupported()?;
                 let _all = (
                     settings.listen()?,
                     settings.provider()?,
-                    settings.signing_key()?,
+                    settings.key("PANTHEON_SIGNING_KEY")?,
                     settings.database_url()?,
                 );
                 let private = tempfile::tempdir()?;
@@ -234,6 +247,7 @@ mod tests {
                     settings.committer(private.path())?,
                 );
                 settings.network()?;
+                let _policy = (settings.job_limits()?, settings.protected_paths()?, settings.audit_text()?);
                 settings.seconds("PANTHEON_EDIT_TIMEOUT_SECS", 1)
             };
             read_all(settings(&[])).unwrap();

@@ -27,7 +27,6 @@ pub use calls::{Admission, Caps, NewCall, Overrun, Reservation, Standing, Tokens
 pub use dollars::{Dollars, NotAnAmount};
 pub use month::{Month, NotAMonth};
 pub use reports::Bill;
-#[allow(unused_imports, reason = "the end of a job will use it")]
 pub(crate) use reports::bill;
 
 use crate::{Result, Store};
@@ -68,7 +67,6 @@ async fn budget(connection: &mut AnyConnection, user: &str) -> Result<Budget> {
     })
 }
 
-#[allow(dead_code, reason = "`user set` will use it")]
 pub(crate) async fn set_budget(connection: &mut AnyConnection, user: &str, budget: Budget) -> Result<()> {
     let statement = match budget {
         Budget::Default => sqlx::query("DELETE FROM budgets WHERE owner = $1").bind(user),

@@ -30,7 +30,6 @@ pub struct Bill {
 }
 
 /// A call that was never settled counts at its worst case.
-#[allow(dead_code, reason = "the end of a job will use it")]
 pub(crate) async fn bill(connection: &mut AnyConnection, job_id: &str) -> Result<Option<Bill>> {
     let select = sqlx::query(concat!(
         "SELECT model, ",

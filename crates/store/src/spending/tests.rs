@@ -12,7 +12,8 @@ fn monthly(cap: &str) -> Caps {
 }
 
 async fn job(store: &Store, owner: &str, command: &str) -> String {
-    store.start_edit("worker", owner, command, "a.py").await.unwrap().job_id
+    let edit = crate::NewEdit { owner, command, prompt_version: "1", path: "a.py" };
+    store.start_edit("worker", edit, crate::tests::LIMITS).await.unwrap().job_id
 }
 
 /// A call of ann's that may cost $0.60.

@@ -58,6 +58,10 @@ impl Delivery<'_> {
 
     /// Returns the branch that took the commit, or `None` if someone else has made the same change.
     async fn find_a_branch(&mut self) -> Result<Option<BranchName>, Failure> {
+        // A grant may have been taken back while the agent worked.
+        let Run { engine, owner, .. } = self.run;
+        engine.remote(owner, self.request.repo_url.as_deref().unwrap_or_default()).await?;
+        engine.check_branch(owner, self.mirror, &self.branch()?).await?;
         let _turn = self.mirror.turn_to_push().await;
         let mut rebases = 0;
         loop {

@@ -1,6 +1,8 @@
 //! A flow: an agent changes a tree, and the change becomes one commit.
 
 mod deliver;
+mod gate;
+mod leaks;
 mod produce;
 mod pull_request;
 mod record;
@@ -14,6 +16,7 @@ use pantheon_remote::Mirror;
 use pantheon_store::Ending;
 
 use self::deliver::Delivery;
+use self::gate::Gate;
 pub use self::record::Committer;
 pub(crate) use self::record::restore;
 use self::record::{record, with_work_kept};
@@ -23,11 +26,16 @@ use crate::interrupted;
 use crate::objects::Objects;
 use crate::run::{Deadline, Run};
 
-/// Does a flow, or what is left of it: `recorded` is what earlier attempts got as far as.
+/// How many paths a message names.
+const NAMED: usize = 10;
+
+/// Does a flow, or what is left of it: `recorded` is what earlier attempts, or the job that it continues with an
+/// `allowance`, got as far as.
 pub(crate) async fn perform(
     run: &Run,
     request: &FlowRequest,
     recorded: JobOutcome,
+    allowance: Option<&str>,
 ) -> Result<Ending, Failure> {
     let mirror = match &request.repo_url {
         Some(url) => Some(run.engine.remote(&run.owner, url).await?),
@@ -36,13 +44,15 @@ pub(crate) async fn perform(
     let (outcome, objects) = match run.store().job_pack(run.job_id()).await? {
         Some(_) if recorded.partial => return Err(with_work_kept(run, &recorded, interrupted())),
         Some(stored) => {
-            run.note("The engine restarted. The commit was already made, so the job goes on from there.")
-                .await?;
+            if run.lease.attempt > 1 {
+                run.note("The engine restarted. The commit was already made, so the job goes on from there.")
+                    .await?;
+            }
             let objects = match &mirror {
                 Some(mirror) => Some(restore(&run.engine, mirror, &recorded, stored).await?),
                 None => None,
             };
-            (recorded, objects)
+            (JobOutcome { secrets: Vec::new(), ..recorded }, objects)
         }
         None => {
             if run.lease.attempt > 1 {
@@ -54,12 +64,18 @@ pub(crate) async fn perform(
     };
 
     // From here on the job cannot be cancelled: a push that was dropped may still arrive.
-    match (&outcome.commit, mirror.zip(objects)) {
-        (None, _) => Ok(Ending::Unchanged { message: "The agent changed nothing.".to_owned(), outcome }),
-        (Some(_), Some((mirror, objects))) if !request.dry_run => {
+    match (&outcome.commit, mirror, objects) {
+        (None, ..) => Ok(Ending::Unchanged { message: "The agent changed nothing.".to_owned(), outcome }),
+        (Some(_), Some(mirror), Some(objects)) if !request.dry_run => {
+            Gate { run, objects: &objects, outcome: &outcome }
+                .pass(&mirror.address().to_string(), allowance)
+                .await?;
             Delivery { run, request, mirror: &mirror, objects, outcome }.deliver().await
         }
-        (Some(commit), _) => {
+        (Some(commit), _, objects) => {
+            if let Some(objects) = &objects {
+                Gate { run, objects, outcome: &outcome }.warn().await?;
+            }
             let why = if request.dry_run { "this is a dry run" } else { "the work is local" };
             Ok(Ending::Succeeded {
                 message: format!("Made commit {}. Not pushed: {why}.", short(commit)),
@@ -106,4 +122,11 @@ fn job_branch(run: &Run) -> String {
 
 fn short(commit: &str) -> &str {
     commit.get(..7).unwrap_or(commit)
+}
+
+fn some_of(items: &[String]) -> String {
+    match items.split_at_checked(NAMED) {
+        Some((named, rest)) if !rest.is_empty() => format!("{} and {} more", named.join(", "), rest.len()),
+        _ => items.join(", "),
+    }
 }

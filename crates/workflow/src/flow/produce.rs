@@ -5,21 +5,22 @@ use std::sync::Arc;
 
 use git2::{Oid, Repository};
 use pantheon_agent::{Agent, ClaudeAgent, Finish, Task, TemplateAgent};
+use pantheon_checkout::{Capture, Checkout, View};
 use pantheon_process::Scratch;
 use pantheon_prompt::{Command, FlowInput};
 use pantheon_protocol::{Author, CommandKind, ErrorCode, Failure, FlowRequest, JobEvent, Strategy};
-use pantheon_snapshot::checkout::{Capture, Checkout};
 use pantheon_snapshot::commit;
 use pantheon_snapshot::tree::{Kind, Listing};
+use serde_json::json;
 use tokio::sync::mpsc;
 
+use super::leaks::LeakGuard;
 use super::record::signature;
-use super::rules;
 use super::workspace::Workspace;
+use super::{rules, some_of};
 use crate::run::{Deadline, Run};
 
 const SUMMARY_CHARS: usize = 4000;
-const IGNORED_FILES_NAMED: usize = 10;
 
 pub(super) struct Product {
     /// Absent if nothing changed.
@@ -36,8 +37,23 @@ pub(super) async fn produce(
     workspace: &Workspace,
     deadline: &Deadline,
 ) -> Result<Product, Failure> {
+    let command = run.engine.command(&run.owner, &request.command, CommandKind::Flow).await?;
+    let guard = LeakGuard::new(run.engine.parts.catalog.private_text(command), request, workspace);
+    match work_and_commit(run, request, workspace, deadline, command, &guard).await {
+        Ok(product) => Ok(product),
+        Err(failure) => Err(guard.failure(failure).await),
+    }
+}
+
+async fn work_and_commit(
+    run: &Run,
+    request: &FlowRequest,
+    workspace: &Workspace,
+    deadline: &Deadline,
+    command: &Command,
+    guard: &LeakGuard<'_>,
+) -> Result<Product, Failure> {
     let (parts, objects, base) = (&run.engine.parts, &workspace.objects, workspace.tree);
-    let command = parts.catalog.find(&request.command, CommandKind::Flow)?;
     let strategy = run.engine.strategy(command, request)?;
     if let Some(key) = &parts.settings.committer.signing_key {
         key.sign(b"a trial, before anything is spent").await?;
@@ -45,37 +61,46 @@ pub(super) async fn produce(
 
     let path = PathBuf::from(request.path.as_deref().unwrap_or_default());
     let read_base = move |repository: &Repository| {
-        let listing = Listing::read(repository, base)?;
-        Ok((rules::read(repository, &listing, &path)?, listing.file_paths(), listing))
+        let view = View::read(repository, base)?;
+        Ok((rules::read(repository, &view, &path)?, view.file_paths(), view))
     };
-    let (rules, paths, listing) = objects.with(read_base).await?;
+    let (rules, paths, view) = objects.with(read_base).await?;
     let input = FlowInput { rules: &rules, paths: &paths, ..input_of(request) };
-    check_places(&listing, input.path, parts.catalog.new_folder(command, &input)?.as_deref())?;
+    check_places(view.listing(), input.path, parts.catalog.new_folder(command, &input)?.as_deref())?;
 
     let wanted = parts.catalog.manifest_paths(command, &input)?;
     let read_manifests =
-        move |repository: &Repository| Ok((rules::read_files(repository, &listing, wanted)?, listing));
-    let (manifests, listing) = objects.with(read_manifests).await?;
+        move |repository: &Repository| Ok((rules::read_files(repository, &view, wanted)?, view));
+    let (manifests, view) = objects.with(read_manifests).await?;
     let input = FlowInput { manifests: &manifests, ..input };
 
     let folder = Arc::new(Scratch::create(&parts.settings.scratch).map_err(Failure::internal)?);
-    let target = folder.clone();
+    let (target, key) = (folder.clone(), parts.settings.placeholder_key);
     let checkout =
-        objects.with(move |repository| Checkout::write(repository, listing, target.path())).await?;
-    let site = Site { run, command, checkout: folder.path(), deadline };
+        objects.with(move |repository| Checkout::write(repository, view, &key, target.path())).await?;
+    run.audit_text(|| json!({"args": request.args, "instruction": request.instruction})).await?;
+    let site = Site { run, command, checkout: folder.path(), deadline, guard };
     let (summary, stopped_by) = match site.work(strategy, request, input).await? {
-        Ok(summary) => {
-            (summary.map(|text| text.replace('\0', "").chars().take(SUMMARY_CHARS).collect()), None)
+        Ok(Some(summary)) => {
+            (Some(guard.words(&summary.replace('\0', "")).await?.chars().take(SUMMARY_CHARS).collect()), None)
         }
+        Ok(None) => (None, None),
         Err(failure) => (Some("The agent was stopped before it had finished.".to_owned()), Some(failure)),
     };
 
     let Capture { tree, ignored, refusal } =
         objects.with(move |repository| checkout.capture(repository)).await?;
-    let stopped_by = stopped_by.or(refusal);
+    guard.tree(tree).await?;
+    let stopped_by = match stopped_by.or(refusal) {
+        Some(failure) => Some(Failure { detail: guard.words(&failure.detail).await?, ..failure }),
+        None => None,
+    };
     if !ignored.is_empty() {
-        run.note(ignored_note(&ignored)).await?;
+        let paths: Vec<_> = ignored.iter().map(|path| path.to_string_lossy().into_owned()).collect();
+        run.note(format!("Left out of the commit by .gitignore: {}.", guard.words(&some_of(&paths)).await?))
+            .await?;
     }
+    run.audit_text(|| json!({"summary": summary})).await?;
     if tree == base {
         return Ok(Product { commit: None, strategy, summary, stopped_by });
     }
@@ -127,6 +152,7 @@ struct Site<'a> {
     command: &'a Command,
     checkout: &'a Path,
     deadline: &'a Deadline,
+    guard: &'a LeakGuard<'a>,
 }
 
 impl Site<'_> {
@@ -158,6 +184,7 @@ impl Site<'_> {
     async fn use_model(&self, input: &FlowInput<'_>) -> Result<Finish, Failure> {
         let parts = &self.run.engine.parts;
         self.run.step(format!("Working with {}", parts.gateway.provider().model)).await?;
+        parts.store.record_prompt(&self.run.lease, &parts.catalog.prompt_version(self.command)).await?;
         let prompt = parts.catalog.flow_prompt(self.command, input)?;
         let task = Task { tab: &self.run.tab, system: &prompt.system, user: &prompt.user };
         self.watch(&ClaudeAgent { claude: &parts.claude, task }).await
@@ -175,10 +202,10 @@ impl Site<'_> {
 
     /// Runs an agent, and logs what it does while it works.
     async fn watch(&self, agent: &dyn Agent) -> Result<Finish, Failure> {
-        let (sender, mut activity) = mpsc::unbounded_channel();
+        let (sender, mut activity) = mpsc::unbounded_channel::<String>();
         let log = async {
             while let Some(message) = activity.recv().await {
-                self.run.log(JobEvent::Activity { message }).await?;
+                self.run.log(JobEvent::Activity { message: self.guard.words(&message).await? }).await?;
             }
             Ok(())
         };
@@ -218,13 +245,4 @@ async fn create_commit(
 fn unnamed_author(user: &str) -> Author {
     let email = if user.contains('@') { user.to_owned() } else { format!("{user}@pantheon.invalid") };
     Author { name: user.to_owned(), email }
-}
-
-fn ignored_note(ignored: &[PathBuf]) -> String {
-    let named: Vec<_> = ignored.iter().take(IGNORED_FILES_NAMED).map(|path| path.to_string_lossy()).collect();
-    let rest = match ignored.len() - named.len() {
-        0 => String::new(),
-        more => format!(" and {more} more"),
-    };
-    format!("Left out of the commit by .gitignore: {}{rest}.", named.join(", "))
 }

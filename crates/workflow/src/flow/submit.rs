@@ -6,6 +6,7 @@ use pantheon_protocol::{
     Author, CommandKind, ErrorCode, Failure, FlowRequest, RemoteQuery, RemoteState, Strategy, limits,
 };
 use pantheon_remote::BranchName;
+use pantheon_secret::mask;
 use pantheon_snapshot::commit;
 use pantheon_store::{Enqueued, NewJob};
 
@@ -24,7 +25,7 @@ impl Engine {
         mut request: FlowRequest,
         idempotency_key: Option<&str>,
     ) -> Result<String, Failure> {
-        let command = self.parts.catalog.find(&request.command, CommandKind::Flow)?;
+        let command = self.command(user, &request.command, CommandKind::Flow).await?;
         let words = [request.args.join(" "), request.instruction.clone().unwrap_or_default()].concat();
         check_size(
             "text of the arguments and the instruction",
@@ -32,6 +33,10 @@ impl Engine {
             limits::INSTRUCTION_BYTES,
             "Say it in fewer words.",
         )?;
+        // They are stored, sent to the model, and quoted in the commit and its pull request.
+        for words in request.args.iter_mut().chain(&mut request.instruction) {
+            *words = mask(words).into_owned();
+        }
         request.path = request.path.as_deref().map(plain_path).transpose()?.flatten();
         command.check_flow(&request)?;
         for branch in request.branch.iter_mut().chain(&mut request.new_branch) {
@@ -59,9 +64,17 @@ impl Engine {
                 );
             }
         }
-        self.strategy(command, &request)?;
+        let store = &self.parts.store;
+        let is_repeated = match idempotency_key {
+            Some(key) => store.has_idempotency_key(user, key).await?,
+            None => false,
+        };
+        if self.strategy(command, &request)? != Strategy::Template && !is_repeated {
+            self.parts.gateway.check_budget(user).await?;
+        }
 
-        match self.parts.store.enqueue(NewJob { owner: user, request: &request, idempotency_key }).await? {
+        let job = NewJob { owner: user, request: &request, idempotency_key };
+        match store.enqueue(job, self.parts.settings.job_limits).await? {
             Enqueued::Job(id) => Ok(id),
             Enqueued::KeyTaken => Err(Failure::new(
                 ErrorCode::IdempotencyConflict,

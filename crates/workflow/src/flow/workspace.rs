@@ -79,6 +79,9 @@ impl Workspace {
             None if request.pull_request => super::job_branch(run),
             None => branch.to_string(),
         };
+        if !request.dry_run {
+            run.engine.check_branch(&run.owner, mirror, &target.parse()?).await?;
+        }
         Ok(Self { objects, tree, parent: tip, branch: Some(target), base_branch: Some(branch.to_string()) })
     }
 }

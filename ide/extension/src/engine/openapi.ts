@@ -4,6 +4,57 @@
  */
 
 export interface paths {
+    "/admin/audit": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The next 1,000 entries of the audit log, as `audit export` prints them. It needs an admin's token. */
+        get: operations["entries"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/audit/head": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The end of the audit log, as `audit head` prints it. It needs an admin's token. */
+        get: operations["head"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The same for everyone. It needs an admin's token. */
+        get: operations["all_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/commands": {
         parameters: {
             query?: never;
@@ -11,7 +62,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The commands that can be run. Their prompts are never shown. */
+        /** The commands that the user may run. Their prompts are never shown. */
         get: operations["commands"];
         put?: never;
         post?: never;
@@ -130,6 +181,27 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/jobs/{id}/allow": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Pushes the commit of a job that failed with `secret_found`, as a new job that needs no model.
+         * @description The values that were found are audited, and pass from now on for this user and repository. Asking again gives the
+         *     same job.
+         */
+        post: operations["allow_secrets"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/jobs/{id}/cancel": {
         parameters: {
             query?: never;
@@ -141,6 +213,23 @@ export interface paths {
         put?: never;
         /** Asks the job to stop. One that has made its commit goes on to its end. */
         post: operations["cancel_job"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/jobs/{id}/decision": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Records what the user did with a proposal, for the audit log. */
+        post: operations["decide"];
         delete?: never;
         options?: never;
         head?: never;
@@ -266,10 +355,32 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What the user has spent in a month, and may spend. */
+        get: operations["own_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        /** @description Says that a job's findings are no secrets, and asks for its commit to be pushed. */
+        Allowance: {
+            /** @description Why they are none. It goes into the audit log. */
+            reason: string;
+        };
         /** @description A required positional argument of a flow. */
         Argument: {
             description: string;
@@ -338,6 +449,10 @@ export interface components {
         CommandList: {
             commands: components["schemas"]["CommandInfo"][];
         };
+        /** @description What the user did with a proposal, for the audit log. */
+        Decision: {
+            verdict: components["schemas"]["Verdict"];
+        };
         Diagnostic: {
             /**
              * Format: int32
@@ -366,6 +481,8 @@ export interface components {
             /** @description What the user's tools report inside the selection. */
             diagnostics?: components["schemas"]["Diagnostic"][];
             filePath: string;
+            /** @description The text of the project's `.pantheon/ignore`. `filePath` and the rules' paths are matched against it. */
+            ignore?: string | null;
             instruction?: string | null;
             languageId?: string | null;
             revision?: components["schemas"]["Revision"] | null;
@@ -397,7 +514,7 @@ export interface components {
          * @description A stable name for a kind of failure.
          * @enum {string}
          */
-        ErrorCode: "invalid_request" | "too_large" | "unauthorized" | "not_found" | "method_not_allowed" | "incompatible_client" | "unknown_command" | "idempotency_conflict" | "remote_not_allowed" | "remote_failed" | "branch_not_found" | "branch_exists" | "push_refused" | "pull_request_failed" | "expired" | "change_refused" | "model_not_configured" | "model_key_refused" | "model_failed" | "unusable_reply" | "agent_failed" | "timed_out" | "cancelled" | "interrupted" | "internal" | "engine_unreachable" | "local_repository" | "unknown";
+        ErrorCode: "invalid_request" | "too_large" | "unauthorized" | "forbidden" | "rate_limited" | "budget_exceeded" | "not_found" | "method_not_allowed" | "incompatible_client" | "unknown_command" | "idempotency_conflict" | "remote_not_allowed" | "remote_failed" | "branch_not_found" | "branch_exists" | "push_refused" | "pull_request_failed" | "expired" | "change_refused" | "prompt_leak" | "secret_found" | "protected_path" | "file_withheld" | "call_refused" | "model_not_configured" | "model_key_refused" | "model_failed" | "unusable_reply" | "agent_failed" | "timed_out" | "cancelled" | "interrupted" | "internal" | "engine_unreachable" | "local_repository" | "unknown";
         /** @description What went wrong, in words for the user. */
         Failure: {
             code: components["schemas"]["ErrorCode"];
@@ -405,6 +522,11 @@ export interface components {
             detail: string;
             /** @description The next step, where there is one. */
             hint?: string | null;
+            /**
+             * Format: int32
+             * @description How long until the same request could succeed. A response has it as `Retry-After` too.
+             */
+            retryAfterSecs?: number | null;
         };
         /** @description One line of a diffstat. */
         FileChange: {
@@ -464,6 +586,11 @@ export interface components {
             /** @description A flow's arguments, or an edit's file path. */
             args: string[];
             command: string;
+            /**
+             * Format: double
+             * @description What the job's model calls cost, in US dollars. Absent until it ends, and if it called no model.
+             */
+            costUsd?: number | null;
             /** @description RFC 3339. */
             createdAt: string;
             error?: components["schemas"]["Failure"] | null;
@@ -544,6 +671,11 @@ export interface components {
             pullRequest?: components["schemas"]["PullRequest"] | null;
             /** @default false */
             pushed?: boolean;
+            /**
+             * @description What looks like a secret in the commit, and keeps it from being pushed.
+             * @default []
+             */
+            secrets?: components["schemas"]["SecretFinding"][];
             /** @default null */
             strategy?: components["schemas"]["Strategy"] | null;
             /**
@@ -629,6 +761,16 @@ export interface components {
             path: string;
             text: string;
         };
+        /** @description Something that a change adds, and that looks like a key or a password. */
+        SecretFinding: {
+            /** @description Such as `GitHub token`. */
+            kind: string;
+            /** @description Counted from 1. */
+            line: number;
+            /** @description Too little of the value to use it. */
+            masked: string;
+            path: string;
+        };
         /** @description An uploaded tree. */
         SnapshotRef: {
             /** @description The uploaded commit of that tree, which becomes the result's parent. Its history is not needed. */
@@ -636,11 +778,60 @@ export interface components {
             projectId: string;
             tree: string;
         };
+        Spending: {
+            /** Format: int64 */
+            calls: number;
+            /** Format: double */
+            costUsd: number;
+            /**
+             * Format: int64
+             * @description Cached ones included.
+             */
+            inputTokens: number;
+            /** Format: int64 */
+            jobs: number;
+            /** Format: int64 */
+            outputTokens: number;
+        };
         /**
          * @description What writes the files.
          * @enum {string}
          */
         Strategy: "template" | "hybrid" | "ai";
+        /** @description What one user's model calls came to in one month. */
+        Usage: components["schemas"]["Spending"] & {
+            /**
+             * Format: double
+             * @description The cap per month. Absent if there is none.
+             */
+            budgetUsd?: number | null;
+            /**
+             * Format: double
+             * @description The cap per job. Absent if there is none.
+             */
+            jobBudgetUsd?: number | null;
+            /** @description The dearest first. */
+            lines: components["schemas"]["UsageLine"][];
+            /** @description Such as `2026-12`. Months begin and end in UTC. */
+            month: string;
+            /**
+             * Format: double
+             * @description Set aside for calls that are still running.
+             */
+            reservedUsd: number;
+            user: string;
+        };
+        /** @description The calls of one command to one model. */
+        UsageLine: components["schemas"]["Spending"] & {
+            command: string;
+            model: string;
+        };
+        /** @description Every user who called a model in the month. */
+        UsageList: {
+            users: components["schemas"]["Usage"][];
+        };
+        /** @enum {string} */
+        Verdict: "accepted" | "partlyAccepted" | "rejected";
         /** @enum {string} */
         Verification: "passed" | "unverified";
     };
@@ -652,6 +843,99 @@ export interface components {
 }
 export type $defs = Record<string, never>;
 export interface operations {
+    entries: {
+        parameters: {
+            query?: {
+                /** @description The number of the last entry that the client has. */
+                after?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description An entry to a line */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/jsonl": string;
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    head: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description `number`, `hash` and `publicKey` */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    all_usage: {
+        parameters: {
+            query?: {
+                /** @description Such as `2026-12`. Default: the current month, in UTC. */
+                month?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The month */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UsageList"];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     commands: {
         parameters: {
             query?: never;
@@ -880,6 +1164,53 @@ export interface operations {
             };
         };
     };
+    allow_secrets: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description `respond-async` answers at once, with 202 */
+                Prefer?: string | null;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Allowance"];
+            };
+        };
+        responses: {
+            /** @description The new job succeeded */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
+                };
+            };
+            /** @description The new job is queued */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobAccepted"];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     cancel_job: {
         parameters: {
             query?: never;
@@ -899,6 +1230,39 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Job"];
                 };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    decide: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Decision"];
+            };
+        };
+        responses: {
+            /** @description It is recorded */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description A failure */
             default: {
@@ -1131,6 +1495,38 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["EngineStatus"];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    own_usage: {
+        parameters: {
+            query?: {
+                /** @description Such as `2026-12`. Default: the current month, in UTC. */
+                month?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The month */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Usage"];
                 };
             };
             /** @description A failure */

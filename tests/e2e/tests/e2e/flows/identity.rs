@@ -28,7 +28,7 @@ async fn the_identity_that_an_admin_set_is_the_author_whatever_the_client_says()
     );
     assert_eq!(
         engine.run(&["user", "list"]).success().stdout,
-        "alice\tAlice Ünal <alice@corp.test>\trepos: all\tforce-push: true\n"
+        "alice\tAlice Ünal <alice@corp.test>\trepos: all\tforce-push: true\tdefault-branch: true\tcommands: all\tbudget: default\n"
     );
     assert!(
         engine.run(&["user", "set", "alicia", "--repos", "none"]).success().stderr.contains("a new user")

@@ -69,7 +69,7 @@ impl Engine {
         }
         let model = ScriptedModel::start();
         let address = free_address();
-        let variables: [(&str, OsString); 8] = [
+        let variables: [(&str, OsString); 9] = [
             ("TMPDIR", root.path().join("tmp").into()),
             ("PANTHEON_DATA_DIR", root.path().join("data").into()),
             ("PANTHEON_LISTEN", address.clone().into()),
@@ -77,6 +77,8 @@ impl Engine {
             ("PANTHEON_MODEL_URL", model.url().into()),
             ("PANTHEON_MODEL_KEY", MODEL_KEY.into()),
             ("PANTHEON_WARM_AGENTS", "0".into()),
+            // Tests poll much faster than a client does.
+            ("PANTHEON_USER_REQUESTS_PER_MINUTE", "100000".into()),
             ("PANTHEON_REPOS", format!("file://{}/remotes/*", root.path().display()).into()),
         ];
         let variables = variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();

@@ -2,29 +2,34 @@
 //!
 //! | Path | |
 //! |---|---|
-//! | `pantheon.db`, `signing-key`, `known_hosts`, `auth/` | State: back these up |
+//! | `pantheon.db`, `signing-key*`, `audit-key`, `known_hosts`, `auth/` | State: back these up |
 //! | `engine-id` | This engine's name on leases |
 //! | `cache/` | Mirrors and unpacked uploads, rebuilt when missing |
 //! | `scratch/` | Checkouts and slots, emptied at each start |
 
+pub mod secret_file;
+
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use pantheon_remote::KnownHosts;
-use pantheon_store::Store;
-use secrecy::{ExposeSecret, SecretString};
+use pantheon_store::{AuditKey, Store};
+use secrecy::ExposeSecret;
 use tempfile::TempDir;
 
 use crate::settings::Settings;
+use crate::tokens::SigningKeys;
 
 pub struct DataFolder {
     root: PathBuf,
 }
 
 impl DataFolder {
+    pub const DATABASE: &str = "pantheon.db";
+
     pub fn open(settings: &Settings) -> Result<Self> {
         let root = settings.data_folder()?;
         let root = DirBuilder::new()
@@ -57,23 +62,35 @@ impl DataFolder {
         let url = match settings.database_url()? {
             Some(url) => url.expose_secret().to_owned(),
             None => {
-                Store::sqlite_url(&self.root.join("pantheon.db")).context("the data folder has no URL")?
+                Store::sqlite_url(&self.root.join(Self::DATABASE)).context("the data folder has no URL")?
             }
         };
         // `serve` and `token create` may both be first, and SQLite has no lock for migrations.
         let lock = self.lock_file("setup.lock")?;
         lock.lock()?;
-        Store::open(&url).await.map_err(|error| anyhow::anyhow!("{error}"))
+        let key = settings.key("PANTHEON_AUDIT_KEY")?;
+        let key = key.map_or_else(|| secret_file::read_or_generate(&self.root.join("audit-key")), Ok)?;
+        Store::open(&url, AuditKey::from_secret(key.expose_secret()))
+            .await
+            .map_err(|error| anyhow::anyhow!("{error}"))
     }
 
-    pub fn signing_key(&self, settings: &Settings) -> Result<SecretString> {
-        settings
-            .signing_key()?
-            .map_or_else(|| self.random_once("signing-key", 32).map(SecretString::from), Ok)
+    pub fn signing_keys(&self, settings: &Settings) -> Result<SigningKeys> {
+        let keys =
+            match (settings.key("PANTHEON_SIGNING_KEY")?, settings.key("PANTHEON_PREVIOUS_SIGNING_KEY")?) {
+                (Some(current), previous) => SigningKeys::FromSettings { current, previous },
+                (None, None) => SigningKeys::InFolder(self.root.clone()),
+                (None, Some(_)) => {
+                    bail!("PANTHEON_PREVIOUS_SIGNING_KEY needs PANTHEON_SIGNING_KEY beside it.")
+                }
+            };
+        keys.accepted()?;
+        Ok(keys)
     }
 
     pub fn engine_id(&self) -> Result<String> {
-        self.random_once("engine-id", 8)
+        let random = secret_file::read_or_generate(&self.root.join("engine-id"))?;
+        Ok(random.expose_secret().chars().take(16).collect())
     }
 
     /// Makes this process the folder's only engine for as long as the returned file is open, and gives it an
@@ -118,26 +135,5 @@ impl DataFolder {
     fn lock_file(&self, name: &str) -> Result<File> {
         File::create(self.root.join(name))
             .with_context(|| format!("The data folder {} cannot be written", self.root.display()))
-    }
-
-    /// Random hex digits in a private file, which the first process to ask creates in one step.
-    fn random_once(&self, name: &str, bytes: usize) -> Result<String> {
-        let path = self.root.join(name);
-        if !path.exists() {
-            let mut random = vec![0; bytes];
-            getrandom::fill(&mut random)?;
-            let mut file = tempfile::NamedTempFile::new_in(&self.root)?;
-            file.write_all(hex::encode(random).as_bytes())?;
-            file.as_file().sync_all()?;
-            match file.persist_noclobber(&path) {
-                Err(error) if error.error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
-                _ => {}
-            }
-        }
-        let text = fs::read_to_string(&path).with_context(|| format!("{} cannot be read", path.display()))?;
-        if text.trim().len() < 2 * bytes {
-            bail!("{} is damaged. Restore it, or delete it to have a new one generated.", path.display());
-        }
-        Ok(text.trim().to_owned())
     }
 }

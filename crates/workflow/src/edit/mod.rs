@@ -1,0 +1,206 @@
+//! A snippet edit: a selection goes in, and a proposal comes out.
+
+mod screen;
+mod shown;
+
+use std::sync::Arc;
+
+use pantheon_agent::Task;
+use pantheon_change::{Fitted, Selection};
+use pantheon_prompt::Command;
+use pantheon_protocol::{
+    CommandKind, EditRequest, EditResult, ErrorCode, Failure, JobOutcome, JobStatus, Verdict, limits,
+};
+use pantheon_store::{Ending, NewEdit};
+use serde_json::json;
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+
+use self::screen::Screened;
+use self::shown::Outlet;
+use crate::run::{Deadline, Run, cancelled};
+use crate::{Engine, PATH_BYTES, Parts, blocking, check_size, interrupted, invalid};
+
+/// The first reply, and one more after the model is told what was wrong with it.
+const MOST_REPLIES: usize = 2;
+
+/// An edit in progress. Dropping it stops the model.
+pub struct Edit {
+    pub job_id: String,
+    /// Ends with [`EditUpdate::Done`].
+    pub updates: UnboundedReceiver<EditUpdate>,
+}
+
+pub enum EditUpdate {
+    /// More of the provisional new code.
+    Delta(String),
+    /// The provisional code so far is void.
+    Reset,
+    Done(Result<EditResult, Failure>),
+}
+
+impl Engine {
+    /// Whatever can be refused without the model is refused here, before a job exists.
+    pub async fn start_edit(&self, user: &str, request: EditRequest) -> Result<Edit, Failure> {
+        let Parts { store, catalog, gateway, settings, .. } = &*self.parts;
+        let command = self.command(user, &request.command, CommandKind::Edit).await?;
+        command.check_edit(&request)?;
+        check(&request)?;
+        screen::check_file(&request)?;
+        gateway.provider().key()?;
+        gateway.check_budget(user).await?;
+        if self.draining.is_cancelled() {
+            return Err(interrupted());
+        }
+
+        let prompt_version = &catalog.prompt_version(command);
+        let edit =
+            NewEdit { owner: user, command: &request.command, prompt_version, path: &request.file_path };
+        let lease = store.start_edit(&settings.worker, edit, settings.job_limits).await?;
+        let (sender, updates) = mpsc::unbounded_channel();
+        let edit = Edit { job_id: lease.job_id.clone(), updates };
+        let run = Run::new(self.clone(), lease, user.to_owned());
+        self.tasks.spawn(async move {
+            let result = run.complete(perform(&run, request, &sender)).await;
+            let _nobody_listens = sender.send(EditUpdate::Done(result));
+        });
+        Ok(edit)
+    }
+
+    pub async fn decide(&self, user: &str, id: &str, verdict: Verdict) -> Result<(), Failure> {
+        let job = self.job(user, id).await?;
+        if (job.kind, job.status) != (CommandKind::Edit, JobStatus::Succeeded) {
+            return Err(invalid("That job made no proposal.").hint("Give the `jobId` of an edit's result."));
+        }
+        Ok(self.parts.store.decide(user, id, verdict).await?)
+    }
+}
+
+fn check(request: &EditRequest) -> Result<(), Failure> {
+    if request.file_path.is_empty() {
+        return Err(
+            invalid("`filePath` is empty.").hint("Send the path of the file that the selection is from.")
+        );
+    }
+    if request.code.trim().is_empty()
+        && request.instruction.as_ref().is_none_or(|words| words.trim().is_empty())
+    {
+        return Err(invalid("The selection is empty.").hint("Select some code, or give an instruction."));
+    }
+    let (less_code, fewer_words) = ("Select less code.", "Say it in fewer words.");
+    check_size("selection", &request.code, limits::SELECTION_BYTES, less_code)?;
+    check_size("file's path", &request.file_path, PATH_BYTES, "Send the path within the project.")?;
+    check_size(
+        "instruction",
+        request.instruction.as_deref().unwrap_or_default(),
+        limits::INSTRUCTION_BYTES,
+        fewer_words,
+    )?;
+    let patterns = request.ignore.as_deref().unwrap_or_default();
+    check_size(".pantheon/ignore", patterns, limits::PATTERNS_BYTES, "Use fewer patterns.")?;
+    request.revision.iter().try_for_each(|revision| {
+        check_size("proposal to revise", &revision.previous_code, 2 * limits::SELECTION_BYTES, less_code)?;
+        check_size("feedback", &revision.feedback, limits::INSTRUCTION_BYTES, fewer_words)
+    })
+}
+
+async fn perform(
+    run: &Run,
+    request: EditRequest,
+    updates: &UnboundedSender<EditUpdate>,
+) -> Result<(EditResult, Ending), Failure> {
+    let Parts { catalog, settings, .. } = &*run.engine.parts;
+    let deadline = Deadline::after(settings.edit_timeout, "PANTHEON_EDIT_TIMEOUT_SECS");
+    let command = catalog.find(&request.command, CommandKind::Edit)?;
+    let (private, key) = (catalog.private_text(command), settings.placeholder_key);
+    let (screened, watch) = blocking(move || Ok(screen::screen(request, private, &key))).await?;
+    let (screened, mut outlet) = (Arc::new(screened), Outlet::new(watch, updates));
+    let for_model = &screened.for_model;
+    let feedback = for_model.revision.as_ref().map(|revision| &revision.feedback);
+    run.audit_text(
+        || json!({"code": for_model.code, "instruction": for_model.instruction, "feedback": feedback}),
+    )
+    .await?;
+
+    let proposal = tokio::select! {
+        fitted = run.cancellable(deadline.limit(propose(run, command, &screened, &mut outlet))) => fitted,
+        () = updates.closed() => Err(cancelled()),
+    };
+    let Fitted { new_code, hunks } = outlet.release(proposal)?;
+    run.audit_text(|| json!({"proposal": screened.vault.clone().hide(&new_code)})).await?;
+
+    let outcome = JobOutcome::default();
+    let ending = match hunks.len() {
+        0 => Ending::Unchanged { message: "The model proposed no change.".to_owned(), outcome },
+        1 => Ending::Succeeded { message: "Proposed 1 change.".to_owned(), outcome },
+        count => Ending::Succeeded { message: format!("Proposed {count} changes."), outcome },
+    };
+    let EditRequest { file_path, code, .. } = &screened.original;
+    let (job_id, file_path, old_code) = (run.job_id().to_owned(), file_path.clone(), code.clone());
+    Ok((EditResult { job_id, file_path, old_code, new_code, hunks }, ending))
+}
+
+async fn propose(
+    run: &Run,
+    command: &Command,
+    screened: &Arc<Screened>,
+    outlet: &mut Outlet<'_>,
+) -> Result<Fitted, Failure> {
+    let mut rejected = None;
+    for _ in 0..MOST_REPLIES {
+        if rejected.is_some() {
+            outlet.reset();
+        }
+        let reply = ask(run, command, screened, rejected.as_deref(), outlet).await?;
+        let (screened, adds_only) = (screened.clone(), command.info().adds_only);
+        match blocking(move || Ok(fit(&screened, adds_only, &reply))).await? {
+            Ok(fitted) => return Ok(fitted),
+            Err(why) => rejected = Some(why),
+        }
+    }
+    let detail = format!("The model was asked {MOST_REPLIES} times, and {}.", rejected.unwrap_or_default());
+    Err(Failure::new(ErrorCode::UnusableReply, detail)
+        .hint("Select less code, or say more exactly what you want."))
+}
+
+/// Returns the reply as the model wrote it. A leak stops the model at once.
+async fn ask(
+    run: &Run,
+    command: &Command,
+    screened: &Screened,
+    rejected: Option<&str>,
+    outlet: &mut Outlet<'_>,
+) -> Result<String, Failure> {
+    let parts = &run.engine.parts;
+    let prompt = parts.catalog.edit_prompt(command, &screened.for_model, rejected)?;
+    let task = Task { tab: &run.tab, system: &prompt.system, user: &prompt.user };
+    let mut show = outlet.show(screened, command.info().adds_only);
+    let (alarm, mut alarms) = mpsc::channel(1);
+    let answer = parts.claude.answer(task, |streamed| {
+        if let Err(failure) = show(streamed) {
+            let _already_raised = alarm.try_send(failure);
+        }
+    });
+    let reply = tokio::select! {
+        Some(failure) = alarms.recv() => Err(failure),
+        reply = answer => reply,
+    };
+    alarms.try_recv().map_or(reply, Err)
+}
+
+/// The error is a clause that says why the reply cannot be used. The model may be told it.
+fn fit(screened: &Screened, adds_only: bool, reply: &str) -> Result<Fitted, String> {
+    if screened.vault.stray(reply.as_bytes()).is_some() {
+        return Err("the reply changes or invents a secret's placeholder".to_owned());
+    }
+    pantheon_change::fit(selection(&screened.original, adds_only), &screened.vault.restore(reply))
+        .map_err(|unusable| screened.vault.clone().hide(&unusable.to_string()))
+}
+
+fn selection(request: &EditRequest, adds_only: bool) -> Selection<'_> {
+    Selection {
+        code: &request.code,
+        path: &request.file_path,
+        language: request.language_id.as_deref(),
+        adds_only,
+    }
+}

@@ -1,0 +1,91 @@
+//! The only way by which an edit's text reaches the user: past the leak guard.
+
+use pantheon_agent::Streamed;
+use pantheon_change::{Fitted, Preview, PreviewUpdate};
+use pantheon_leak::Watch;
+use pantheon_protocol::{ErrorCode, Failure, limits};
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::screen::Screened;
+use super::{EditUpdate, selection};
+use crate::leaked;
+
+const REPLY_BYTES: usize = 4 * limits::SELECTION_BYTES;
+
+pub(super) struct Outlet<'a> {
+    watch: Watch,
+    updates: &'a UnboundedSender<EditUpdate>,
+}
+
+impl<'a> Outlet<'a> {
+    pub fn new(watch: Watch, updates: &'a UnboundedSender<EditUpdate>) -> Self {
+        Self { watch, updates }
+    }
+
+    /// Turns one reply, as it is written, into provisional code.
+    pub fn show(
+        &mut self,
+        screened: &Screened,
+        adds_only: bool,
+    ) -> impl FnMut(Streamed<'_>) -> Result<(), Failure> + Send {
+        // It reads the whole selection, which may be large.
+        let begin = move || {
+            let preview =
+                tokio::task::block_in_place(|| Preview::new(selection(&screened.original, adds_only)));
+            (screened.vault.restorer(), preview)
+        };
+        let ((mut restorer, mut preview), mut bytes) = (begin(), 0);
+        move |streamed| {
+            let Streamed::Text(text) = streamed else {
+                (restorer, preview) = begin();
+                self.reset();
+                return Ok(());
+            };
+            let restored = restorer.push(text);
+            // A long secret's placeholder, repeated, could fill the memory.
+            bytes += restored.len();
+            if bytes > REPLY_BYTES {
+                return Err(too_long());
+            }
+            for change in preview.push(&restored) {
+                match change {
+                    PreviewUpdate::Append(code) => {
+                        let released = self.watch.push(&code).map_err(leaked)?;
+                        self.send(released);
+                    }
+                    PreviewUpdate::Reset => self.reset(),
+                }
+            }
+            Ok(())
+        }
+    }
+
+    pub fn reset(&mut self) {
+        self.watch.restart();
+        let _nobody_listens = self.updates.send(EditUpdate::Reset);
+    }
+
+    /// Lets the edit's end out. A failure can quote the model too.
+    pub fn release(mut self, end: Result<Fitted, Failure>) -> Result<Fitted, Failure> {
+        tokio::task::block_in_place(|| match &end {
+            Ok(fitted) => self.watch.observe(fitted.new_code.as_bytes()),
+            Err(failure) => self.watch.observe(failure.detail.as_bytes()),
+        });
+        self.watch.check().map_err(leaked)?;
+        let fitted = end?;
+        let held_back = self.watch.flush().map_err(leaked)?;
+        self.send(held_back);
+        Ok(fitted)
+    }
+
+    fn send(&self, code: String) {
+        if !code.is_empty() {
+            let _nobody_listens = self.updates.send(EditUpdate::Delta(code));
+        }
+    }
+}
+
+fn too_long() -> Failure {
+    let detail = format!("With its secrets restored, the model's reply is over {} MiB.", REPLY_BYTES >> 20);
+    Failure::new(ErrorCode::UnusableReply, detail).hint("Select less code and try again.")
+}

@@ -1,0 +1,77 @@
+//! The leak guard of a flow. Whatever the model wrote passes here before it is stored, logged or pushed.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use git2::{Oid, Repository};
+use pantheon_checkout::{each_change, each_file};
+use pantheon_leak::{Private, Watch};
+use pantheon_protocol::{ErrorCode, Failure, FlowRequest};
+use pantheon_secret::mask;
+
+use super::workspace::Workspace;
+use crate::leaked;
+
+pub(super) struct LeakGuard<'a> {
+    watch: Arc<Mutex<Watch>>,
+    workspace: &'a Workspace,
+    has_read_the_base: AtomicBool,
+}
+
+impl<'a> LeakGuard<'a> {
+    pub fn new(private: Arc<Private>, request: &FlowRequest, workspace: &'a Workspace) -> Self {
+        let mut watch = Watch::new(private);
+        request.args.iter().chain(&request.instruction).for_each(|words| watch.excuse(words.as_bytes()));
+        Self { watch: Arc::new(Mutex::new(watch)), workspace, has_read_the_base: AtomicBool::new(false) }
+    }
+
+    /// Returns the words as they may be shown, without secrets.
+    pub async fn words(&self, text: &str) -> Result<String, Failure> {
+        lock(&self.watch).observe(text.as_bytes());
+        self.judge().await?;
+        Ok(mask(text).into_owned())
+    }
+
+    /// Returns the failure as it may be shown, or the leak in its place.
+    pub async fn failure(&self, failure: Failure) -> Failure {
+        if failure.code == ErrorCode::PromptLeak {
+            return failure;
+        }
+        self.words(&failure.detail).await.map_or_else(|leak| leak, |detail| Failure { detail, ..failure })
+    }
+
+    /// The names and contents of all that differs from the base tree.
+    pub async fn tree(&self, tree: Oid) -> Result<(), Failure> {
+        let (watch, base) = (self.watch.clone(), self.workspace.tree);
+        let observe = move |repository: &Repository| {
+            each_change(repository, base, tree, |change| {
+                let mut watch = lock(&watch);
+                watch.observe(change.path.as_os_str().as_encoded_bytes());
+                watch.observe(change.after);
+            })
+        };
+        self.workspace.objects.with(observe).await?;
+        self.judge().await
+    }
+
+    /// What the repository already says is no leak. It can be large, so it is read only after a hit.
+    async fn judge(&self) -> Result<(), Failure> {
+        let is_hit = lock(&self.watch).check().is_err();
+        if is_hit && !self.has_read_the_base.swap(true, Ordering::Relaxed) {
+            let (watch, base) = (self.watch.clone(), self.workspace.tree);
+            let excuse = move |repository: &Repository| {
+                each_file(repository, base, |path, contents| {
+                    let mut watch = lock(&watch);
+                    watch.excuse(path.as_os_str().as_encoded_bytes());
+                    watch.excuse(contents);
+                })
+            };
+            self.workspace.objects.with(excuse).await?;
+        }
+        lock(&self.watch).check().map_err(leaked)
+    }
+}
+
+fn lock(watch: &Mutex<Watch>) -> MutexGuard<'_, Watch> {
+    watch.lock().unwrap_or_else(PoisonError::into_inner)
+}

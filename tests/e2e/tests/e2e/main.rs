@@ -11,6 +11,7 @@ mod flows;
 mod gateway;
 mod gods;
 mod harness;
+mod lockdown;
 mod remotes;
 
 use std::path::Path;

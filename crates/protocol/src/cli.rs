@@ -21,6 +21,9 @@ pub enum CliEvent {
     Note {
         message: String,
     },
+    Output {
+        text: String,
+    },
     /// The job ended, in any final status.
     Result {
         result: Box<FlowReport>,

@@ -36,6 +36,8 @@ pub enum CommandKind {
     Edit,
     /// Changes a tree and ends in a commit.
     Flow,
+    /// Only of jobs: runs commands in the sandbox, with no model.
+    Run,
     /// A kind that a newer engine added.
     #[serde(other)]
     Unknown,

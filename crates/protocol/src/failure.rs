@@ -103,6 +103,12 @@ pub enum ErrorCode {
     FileWithheld,
     /// The gateway did not pass an agent's call on.
     CallRefused,
+    /// The change does not pass its build or tests, or is unverified where an admin requires verification.
+    VerificationFailed,
+    /// The engine has no sandbox, or it cannot be reached or cannot start a container.
+    SandboxUnavailable,
+    /// The image, command or network is not on the admin's list.
+    SandboxRefused,
     ModelNotConfigured,
     ModelKeyRefused,
     ModelFailed,

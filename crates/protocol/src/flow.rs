@@ -29,6 +29,10 @@ pub struct FlowRequest {
     /// Make the commit and keep it with the job, but push nothing.
     #[serde(default)]
     pub dry_run: bool,
+    /// A program and its arguments that verify the change, in `path`, in place of the project's steps. Only with
+    /// `snapshot`.
+    #[serde(default)]
+    pub verify_with: Vec<String>,
     /// Used if the engine has no name and email for the user. Default: the signed-in user's name.
     pub author: Option<Author>,
 }

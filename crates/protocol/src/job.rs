@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{CommandKind, Failure, Strategy};
+use crate::{BuildProblem, CommandKind, Failure, Strategy};
 
 /// One run of a command.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -90,12 +90,20 @@ pub struct JobOutcome {
     pub verification: Option<Verification>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verification_reason: Option<String>,
+    /// What the last verification found.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<BuildProblem>,
+    /// How the change weakens its own verification, such as by deleting a test. It then goes to a job branch.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Verification {
     Passed,
+    /// Only on a job that failed.
+    Failed,
     #[serde(other)]
     Unverified,
 }
@@ -155,6 +163,8 @@ pub enum JobEvent {
     Activity { message: String },
     /// Something that the user should still see when the job is over.
     Note { message: String },
+    /// Whole lines that a command printed in the sandbox.
+    Output { text: String },
     /// The last event.
     Finished { job: Box<Job> },
     /// An event that a newer engine added.

@@ -9,6 +9,8 @@ mod edit;
 mod failure;
 mod flow;
 mod job;
+mod recipe;
+mod run;
 mod snapshot;
 mod status;
 mod usage;
@@ -25,6 +27,8 @@ pub use job::{
     Allowance, FileChange, FileStatus, Job, JobAccepted, JobEvent, JobList, JobOutcome, JobStatus,
     PackRequest, PullRequest, SecretFinding, Verification,
 };
+pub use recipe::{Probe, Recipe, SideService, Step, StepKind};
+pub use run::{BuildProblem, ProjectRun, RunOutput, RunRequest, RunResult, StepResult};
 pub use snapshot::{ObjectIds, Project, SnapshotRef};
 pub use status::{Check, CheckState, EngineStatus, Health};
 pub use usage::{Spending, Usage, UsageLine, UsageList};

@@ -236,7 +236,7 @@ impl Ui {
             CliEvent::Step { message } => Text::plain(one_line(message)),
             CliEvent::Activity { message } => Text::styled(FAINT, format!("  {}", one_line(message))),
             CliEvent::Note { message } => Text::labelled(ACCENT, "note", message),
-            CliEvent::Result { .. } | CliEvent::Error { .. } => return,
+            CliEvent::Output { .. } | CliEvent::Result { .. } | CliEvent::Error { .. } => return,
         };
         self.line(stream, &line);
     }

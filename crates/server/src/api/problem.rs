@@ -70,20 +70,19 @@ pub fn status_of(code: ErrorCode) -> StatusCode {
         InvalidRequest | IncompatibleClient | UnknownCommand => StatusCode::BAD_REQUEST,
         Unauthorized => StatusCode::UNAUTHORIZED,
         BudgetExceeded => StatusCode::PAYMENT_REQUIRED,
-        Forbidden | RemoteNotAllowed | ProtectedPath | FileWithheld => StatusCode::FORBIDDEN,
+        Forbidden | RemoteNotAllowed | ProtectedPath | FileWithheld | SandboxRefused => StatusCode::FORBIDDEN,
         RateLimited => StatusCode::TOO_MANY_REQUESTS,
         NotFound => StatusCode::NOT_FOUND,
         MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         BranchExists | PushRefused | Cancelled => StatusCode::CONFLICT,
         Expired => StatusCode::GONE,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        IdempotencyConflict | BranchNotFound | ChangeRefused | UnusableReply | PromptLeak | SecretFound => {
-            StatusCode::UNPROCESSABLE_ENTITY
-        }
+        IdempotencyConflict | BranchNotFound | ChangeRefused | UnusableReply | PromptLeak | SecretFound
+        | VerificationFailed => StatusCode::UNPROCESSABLE_ENTITY,
         RemoteFailed | PullRequestFailed | ModelKeyRefused | ModelFailed | CallRefused | AgentFailed => {
             StatusCode::BAD_GATEWAY
         }
-        ModelNotConfigured | Interrupted => StatusCode::SERVICE_UNAVAILABLE,
+        ModelNotConfigured | SandboxUnavailable | Interrupted => StatusCode::SERVICE_UNAVAILABLE,
         TimedOut => StatusCode::GATEWAY_TIMEOUT,
         Internal | EngineUnreachable | LocalRepository | Unknown => StatusCode::INTERNAL_SERVER_ERROR,
     }

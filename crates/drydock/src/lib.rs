@@ -1,0 +1,1 @@
+//! The service that alone holds the Docker socket, and its client.

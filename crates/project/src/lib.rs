@@ -1,0 +1,1 @@
+//! Recognises a tree's projects, and reads their settings.

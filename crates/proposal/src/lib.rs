@@ -1,0 +1,1 @@
+//! Applies a proposed change to a working tree, and takes it back.

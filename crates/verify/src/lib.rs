@@ -1,0 +1,1 @@
+//! Reads what a build printed, and judges it.

@@ -3,6 +3,7 @@
 pub mod commit;
 pub mod pack;
 pub mod tree;
+pub mod worktree;
 
 #[cfg(any(test, feature = "fixture"))]
 pub mod fixture;

@@ -7,7 +7,7 @@ use crate::shell::{Run, command, downloader, npm_run, root};
 use crate::{machine, tools};
 
 /// Folders that hold shell scripts and nothing else.
-const SCRIPT_FOLDERS: [&str; 3] = [".ci", "docker", "ide/bin"];
+const SCRIPT_FOLDERS: [&str; 4] = [".ci", "crates/xtask/docker", "docker", "ide/bin"];
 
 pub fn run(report: &mut Report) -> Result<(), Stopped> {
     report.check("rustfmt", || command("cargo").args(["fmt", "--all", "--check"]).run());

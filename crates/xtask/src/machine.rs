@@ -3,6 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use crate::docker;
 use crate::shell::{Run, command};
 use crate::tools::{self, CondaTool};
 
@@ -33,34 +34,31 @@ pub fn lacks_for_browser() -> Vec<Lack> {
         Some(path) => path.is_file(),
         None => ["chromium", "chromium-browser", "google-chrome"].into_iter().any(has_program),
     };
-    lacking([
-        (chromium, "Chromium", "install chromium, or set PANTHEON_TEST_CHROMIUM"),
-        (
-            can_have(&tools::CODE_SERVER),
-            "code-server",
-            "install micromamba, or set PANTHEON_TEST_CODE_SERVER",
-        ),
-    ])
+    let mut lacks = lacking([(chromium, "Chromium", "install chromium, or set PANTHEON_TEST_CHROMIUM")]);
+    lacks.extend(lacks_for_code_server());
+    lacks
+}
+
+pub fn lacks_for_docker() -> Vec<Lack> {
+    if setting(docker::VARIABLE).is_some() {
+        return Vec::new();
+    }
+    let mut lacks = lacks_for_own_engine();
+    lacks.extend(lacks_for_go());
+    lacks.extend(lacks_for_code_server());
+    lacks
 }
 
 pub fn lacks_for_compose() -> Vec<Lack> {
-    let is_root = command("id").arg("-u").read().is_ok_and(|id| id.trim_ascii() == b"0");
     let mut lacks = lacks_for_browser();
     lacks.extend(lacks_for_tls());
     lacks.extend(lacks_for_gitea());
-    lacks.extend(lacking([
-        (cfg!(target_os = "linux") && is_root, "root on Linux", "run them in a Debian 12 virtual machine"),
-        (has_program("dockerd") && has_program("docker"), "Docker", "install docker.io"),
-        (
-            // The tests' own Docker engine would remove this bridge.
-            !Path::new("/sys/class/net/docker0").exists(),
-            "a machine with no other Docker engine",
-            "stop Docker and run `ip link delete docker0`, or use a virtual machine",
-        ),
-        (has_program("iptables"), "iptables", "install iptables"),
-        (has_program("mmdebstrap"), "mmdebstrap", "install mmdebstrap"),
-        (can_have(&tools::COMPOSE), "Compose and Buildx", "install micromamba, or set PANTHEON_TEST_COMPOSE"),
-    ]));
+    lacks.extend(lacks_for_own_engine());
+    lacks.extend(lacking([(
+        can_have(&tools::COMPOSE),
+        "Compose and Buildx",
+        "install micromamba, or set PANTHEON_TEST_COMPOSE",
+    )]));
     lacks
 }
 
@@ -71,6 +69,30 @@ pub fn lacks_for_shellcheck() -> Vec<Lack> {
 /// A path from the environment. An empty variable counts as unset.
 pub fn setting(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn lacks_for_code_server() -> Vec<Lack> {
+    lacking([(
+        can_have(&tools::CODE_SERVER),
+        "code-server",
+        "install micromamba, or set PANTHEON_TEST_CODE_SERVER",
+    )])
+}
+
+fn lacks_for_own_engine() -> Vec<Lack> {
+    let is_root = command("id").arg("-u").read().is_ok_and(|id| id.trim_ascii() == b"0");
+    lacking([
+        (cfg!(target_os = "linux") && is_root, "root on Linux", "run them in a Debian 12 virtual machine"),
+        (has_program("dockerd") && has_program("docker"), "Docker", "install docker.io"),
+        (
+            // The tests' own Docker engine would remove this bridge.
+            !Path::new("/sys/class/net/docker0").exists(),
+            "a machine with no other Docker engine",
+            "stop Docker and run `ip link delete docker0`, or use a virtual machine",
+        ),
+        (has_program("iptables"), "iptables", "install iptables"),
+        (has_program("mmdebstrap"), "mmdebstrap", "install mmdebstrap"),
+    ])
 }
 
 fn can_have(tool: &CondaTool) -> bool {

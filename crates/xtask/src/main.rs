@@ -1,6 +1,7 @@
 //! The project's chores, run as `cargo xtask`.
 
 mod codegen;
+mod docker;
 mod lint;
 mod machine;
 mod report;

@@ -3,7 +3,7 @@ use clap::ValueEnum;
 
 use crate::report::{Report, Stopped};
 use crate::shell::{Run, command, downloader, npm_run};
-use crate::{machine, tools};
+use crate::{docker, machine, tools};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +22,7 @@ enum Suite {
     Unit,
     /// The extension in code-server, in Chromium
     Browser,
-    /// Both images, brought up by the Compose file
+    /// The images, brought up by the Compose file
     Compose,
 }
 
@@ -32,6 +32,8 @@ pub fn run(args: &Args, report: &mut Report) -> Result<(), Stopped> {
     let ssh = rust && report.can_run("Rust tests over SSH", machine::lacks_for_ssh());
     let go = rust && report.can_run("Rust tests with Go", machine::lacks_for_go());
     let gitea = rust && report.can_run("Rust tests with Gitea", machine::lacks_for_gitea());
+    let docker = rust && report.can_run("Rust tests with Docker", machine::lacks_for_docker());
+    let own_engine = docker && machine::setting(docker::VARIABLE).is_none();
     let unit = wanted(Suite::Unit);
     let browser = wanted(Suite::Browser) && report.can_run("browser tests", machine::lacks_for_browser());
     let compose = wanted(Suite::Compose) && report.can_run("Compose tests", machine::lacks_for_compose());
@@ -52,7 +54,11 @@ pub fn run(args: &Args, report: &mut Report) -> Result<(), Stopped> {
     if gitea || compose {
         report.require("install Gitea", || tools::GITEA.install())?;
     }
-    if browser || compose {
+    if own_engine || compose {
+        report.require("install Debian", tools::install_debian)?;
+    }
+    // Its Node is the one in the stand-in for Node's image.
+    if own_engine || browser || compose {
         report.require("install code-server", || tools::CODE_SERVER.install())?;
     }
     if compose {
@@ -68,10 +74,19 @@ pub fn run(args: &Args, report: &mut Report) -> Result<(), Stopped> {
         if args.full {
             cargo.arg("--include-ignored");
         }
-        for (can_run, names) in [(ssh, "over_ssh"), (go, "with_go"), (gitea, "with_gitea")] {
+        for (can_run, names) in
+            [(ssh, "over_ssh"), (go, "with_go"), (gitea, "with_gitea"), (docker, "with_docker")]
+        {
             if !can_run {
                 cargo.args(["--skip", names]);
             }
+        }
+        let mut engine = None;
+        if own_engine {
+            report.require("Docker and its images", || {
+                cargo.env(docker::VARIABLE, engine.insert(docker::Engine::start()?).socket());
+                Ok(())
+            })?;
         }
         report.check("Rust tests", || cargo.run());
     }

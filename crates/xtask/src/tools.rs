@@ -67,6 +67,11 @@ impl CondaTool {
         })
     }
 
+    /// The user's own copy, or ours.
+    pub fn location(&self) -> PathBuf {
+        setting(self.variable).map_or_else(|| self.prefix(), |path| root().join(path))
+    }
+
     fn prefix(&self) -> PathBuf {
         root().join(".tools").join(self.folder)
     }
@@ -88,6 +93,22 @@ pub fn install_claude() -> Result<()> {
         downloader("node").arg(folder.join("node_modules/@anthropic-ai/claude-code/install.cjs")).run()?;
     }
     Ok(())
+}
+
+/// The root file system from which every image of the tests is made.
+pub fn debian_archive() -> PathBuf {
+    root().join(".tools/images/debian-12.tar")
+}
+
+pub fn install_debian() -> Result<()> {
+    let archive = debian_archive();
+    if archive.exists() {
+        return Ok(());
+    }
+    let draft = archive.with_extension("draft");
+    fs::create_dir_all(root().join(".tools/images")).context("cannot create .tools/images")?;
+    downloader("mmdebstrap").args(["--variant=minbase", "--format=tar", "bookworm"]).arg(&draft).run()?;
+    fs::rename(draft, archive).context("cannot keep Debian's archive")
 }
 
 pub fn install_node_packages() -> Result<()> {

@@ -6,9 +6,12 @@ import { ROOT, run, toolFolder } from "./run.ts";
 /** Set by `cargo xtask test --full`. */
 export const FROM_SOURCE = process.env.PANTHEON_TEST_FULL === "1";
 
+/** Made by `cargo xtask test`. */
+export const DEBIAN_ARCHIVE = path.join(ROOT, ".tools/images/debian-12.tar");
+
 /** Builds the stand-ins for the official base images, and the tests' own servers. */
 export async function buildLocalImages(docker: Docker): Promise<void> {
-  await docker.run(["import", await debianArchive(), "pantheon-test/debian"]);
+  await docker.run(["import", DEBIAN_ARCHIVE, "pantheon-test/debian"]);
 
   const certificates = docker.path("certificates");
   fs.mkdirSync(certificates);
@@ -32,17 +35,6 @@ export async function buildLocalImage(docker: Docker, target: string, context: s
   const file = path.join(import.meta.dirname, "images.Dockerfile");
   const flags = [`--file=${file}`, `--target=${target}`, `--tag=pantheon-test/${target}`, "--network=host"];
   await docker.run(["buildx", "build", ...flags, context]);
-}
-
-export async function debianArchive(): Promise<string> {
-  const archive = path.join(ROOT, ".tools/images/debian-12.tar");
-  if (!fs.existsSync(archive)) {
-    const draft = `${archive}.${process.pid}`;
-    fs.mkdirSync(path.dirname(archive), { recursive: true });
-    await run("mmdebstrap", ["--variant=minbase", "--format=tar", "bookworm", draft]);
-    fs.renameSync(draft, archive);
-  }
-  return archive;
 }
 
 function giteaFolder(): string {

@@ -1,12 +1,12 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { debianArchive } from "./images.ts";
+import { DEBIAN_ARCHIVE } from "./images.ts";
 import { run } from "./run.ts";
 
 /** The hosts that apt, npm and cargo download from, as those programs name them. */
 export async function registryHosts(): Promise<{ debian: string[]; others: string[] }> {
-  const sources = await run("tar", ["-xOf", await debianArchive(), "./etc/apt/sources.list"]);
+  const sources = await run("tar", ["-xOf", DEBIAN_ARCHIVE, "./etc/apt/sources.list"]);
   const npm = await run("npm", ["config", "get", "registry", "--userconfig=/dev/null"]);
   return { debian: hostsIn(sources), others: [...hostsIn(npm), ...cargoHosts()] };
 }

@@ -17,6 +17,8 @@ use crate::{Checkout, refused, untouched};
 
 /// An agent has no tool that deletes, so it makes this a file's whole content.
 const DELETION: &[u8] = b"pantheon:delete";
+/// Room for that word and the blanks around it.
+const DELETION_BYTES: usize = 1024;
 /// The largest file that an agent may write, and the most that it may write in all.
 pub(crate) const FILE_BYTES: usize = 32 << 20;
 pub(crate) const WRITTEN_BYTES: usize = 128 << 20;
@@ -38,13 +40,15 @@ struct Staging<'a> {
     index: Index,
     folder: TempDir,
     bytes_left: usize,
+    /// The secrets of the deleted files, which may move to any other.
+    moved: Vault,
     refusal: Option<Failure>,
 }
 
 impl Checkout {
     /// Stores the changed files and returns the resulting tree. `repository` is the bare one that it came from.
     pub fn capture(&self, repository: &Repository) -> Result<Capture, Error> {
-        let survey = match Survey::of(self, repository) {
+        let mut survey = match Survey::of(self, repository) {
             Err(Error::Refused(failure)) => {
                 return Ok(Capture {
                     tree: self.view.listing().tree(),
@@ -57,8 +61,13 @@ impl Checkout {
         let mut staging = Staging::new(self, repository)?;
         staging.refusal = survey.unusable.first_key_value().map(|(path, why)| refused(path, why));
         for (path, entry) in self.view.shown() {
-            if entry.kind != Kind::Folder && survey.is_gone(path) {
-                staging.index.remove_path(path)?;
+            let is_marked = || {
+                survey::read(&self.folder, path, DELETION_BYTES).is_ok_and(|written| is_deletion(&written))
+            };
+            let is_emptied = survey.written.contains(path) && is_marked();
+            if entry.kind != Kind::Folder && (is_emptied || survey.is_gone(path)) {
+                survey.written.remove(path);
+                staging.delete(path, entry)?;
             }
         }
         staging.copy_rules()?;
@@ -97,7 +106,17 @@ impl<'a> Staging<'a> {
         let mut index = Index::new()?;
         repository.set_index(&mut index)?;
         index.read_tree(&repository.find_tree(checkout.view.listing().tree())?)?;
-        Ok(Self { checkout, repository, index, folder, bytes_left: WRITTEN_BYTES, refusal: None })
+        let moved = Vault::new(&checkout.key);
+        Ok(Self { checkout, repository, index, folder, bytes_left: WRITTEN_BYTES, moved, refusal: None })
+    }
+
+    fn delete(&mut self, path: &Path, entry: Entry) -> Result<(), Error> {
+        if is_file(&entry) {
+            let mut vault = Vault::new(&self.checkout.key);
+            vault.hide_bytes(self.repository.find_blob(entry.id)?.content());
+            self.moved.adopt(&vault);
+        }
+        Ok(self.index.remove_path(path)?)
     }
 
     /// The base tree's rules that were not removed, withheld or not.
@@ -126,7 +145,7 @@ impl<'a> Staging<'a> {
             return Ok(Taken::Ignored);
         }
         let written = self.read(path)?;
-        if written.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&written).trim_ascii() == DELETION {
+        if is_deletion(&written) {
             fs::remove_file(self.folder.path().join(path)).ok();
             self.index.remove_path(path)?;
             return Ok(Taken::Staged);
@@ -158,7 +177,7 @@ impl<'a> Staging<'a> {
         )
     }
 
-    /// The file with its own secrets back in it. `None` if that is what the base tree has.
+    /// The file with its own and the moved secrets back in it. `None` if that is what the base tree has.
     fn restore(
         &mut self,
         path: &Path,
@@ -169,6 +188,9 @@ impl<'a> Staging<'a> {
         let before = blob.as_ref().map(Blob::content);
         let mut vault = Vault::new(&self.checkout.key);
         let shown = before.map(|before| vault.hide_bytes(before));
+        if vault.stray(written).is_some() {
+            vault.adopt(&self.moved);
+        }
         let size = vault.restored_size(written);
         if size > FILE_BYTES.min(self.bytes_left) {
             return Err(too_large(path).into());
@@ -215,6 +237,10 @@ fn is_file(entry: &Entry) -> bool {
     matches!(entry.kind, Kind::File | Kind::Executable)
 }
 
+fn is_deletion(written: &[u8]) -> bool {
+    written.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(written).trim_ascii() == DELETION
+}
+
 fn is_rule_file(path: &Path) -> bool {
     path.ends_with(".gitignore") || path.ends_with(".gitattributes")
 }
@@ -236,5 +262,5 @@ fn stray(path: &Path, line: usize) -> Failure {
         path.display()
     );
     Failure::new(ErrorCode::ChangeRefused, detail)
-        .hint("A secret is put back only in the file that it came from. Move the secret by hand.")
+        .hint("A secret leaves its file only if the change deletes that file. Move the secret by hand.")
 }

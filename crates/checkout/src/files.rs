@@ -11,6 +11,8 @@ pub struct Change<'a> {
     pub path: &'a Path,
     pub before: &'a [u8],
     pub after: &'a [u8],
+    pub is_new: bool,
+    pub is_deleted: bool,
 }
 
 /// Visits each path that differs between two trees.
@@ -37,6 +39,8 @@ pub fn each_change(
             path: delta.new_file().path().unwrap_or(Path::new("")),
             before: before.as_ref().map_or(&[], Blob::content),
             after: after.as_ref().map_or(&[], Blob::content),
+            is_new: !delta.old_file().exists(),
+            is_deleted: !delta.new_file().exists(),
         });
     }
     Ok(())

@@ -2,6 +2,7 @@
 //!
 //! What an agent does there is laid over the base tree, so whatever the view withholds stays as it is.
 
+mod added;
 mod capture;
 mod files;
 mod survey;
@@ -24,6 +25,7 @@ use pantheon_secret::Vault;
 use pantheon_snapshot::Error;
 use pantheon_snapshot::tree::Kind;
 
+pub use added::added_secrets;
 pub use capture::Capture;
 pub use files::{Change, each_change, each_file};
 pub use view::View;

@@ -61,7 +61,12 @@ impl View {
     pub fn protected(&self, repository: &Repository, admin_patterns: &str) -> Result<Protected, Error> {
         let build = |file: &str| {
             Protected::new(file, admin_patterns).map_err(|detail| {
-                Failure::new(ErrorCode::InvalidRequest, detail).hint("Patterns are written as in .gitignore.")
+                let mend = match Protected::new("", admin_patterns) {
+                    Ok(_) => "Mend .pantheon/protected in a commit of your own, then run it again.",
+                    Err(_) => "Ask the engine's admin to mend that setting.",
+                };
+                Failure::new(ErrorCode::InvalidRequest, detail)
+                    .hint(format!("{mend} Patterns are written as in .gitignore."))
             })
         };
         let file = self.setting(repository, ".pantheon/protected")?;

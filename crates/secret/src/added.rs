@@ -11,7 +11,7 @@ use crate::utf16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
-    /// From 1.
+    /// From 1. In a file's name, 0.
     pub line: usize,
     /// Such as "GitHub token".
     pub kind: &'static str,
@@ -21,24 +21,60 @@ pub struct Finding {
     pub fingerprint: String,
 }
 
+/// The secrets that a change of several texts adds, each with the place of its text.
+pub struct Added<Place> {
+    found: Vec<(Place, Vec<u8>, Finding)>,
+}
+
 /// Secrets in `after` whose value is not in `before`, each at its first line.
 pub fn added(before: &[u8], after: &[u8]) -> Vec<Finding> {
-    let mut found: Vec<_> = readings(after).flat_map(|text| findings(&text)).collect();
-    for text in readings(before) {
-        if found.is_empty() {
-            break;
-        }
-        // A key's lines are joined in its value, so a plain search would miss it.
-        let known: HashSet<_> = scan(&text).iter().map(|hit| hit.value(&text)).collect();
-        found.retain(|(value, _)| !known.contains(value));
-        let sought =
-            found.iter().map(|(value, _)| value.as_slice()).filter(|value| value.len() <= SOUGHT_BYTES);
-        if let Some(values) = search(sought) {
-            let present: HashSet<_> = values.find_iter(&*text).map(|place| &text[place.range()]).collect();
-            found.retain(|(value, _)| !present.contains(value.as_slice()));
+    Added::between((), before, after).findings().map(|((), finding)| finding).collect()
+}
+
+impl<Place> Default for Added<Place> {
+    fn default() -> Self {
+        Self { found: Vec::new() }
+    }
+}
+
+impl<Place: Clone> Added<Place> {
+    pub fn between(place: Place, before: &[u8], after: &[u8]) -> Self {
+        let found = readings(after).flat_map(|text| findings(&text));
+        let mut added =
+            Self { found: found.map(|(value, finding)| (place.clone(), value, finding)).collect() };
+        added.forget(before);
+        added
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.found.extend(other.found);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.found.is_empty()
+    }
+
+    /// Drops the values that an old text has.
+    pub fn forget(&mut self, old: &[u8]) {
+        for text in readings(old) {
+            if self.is_empty() {
+                break;
+            }
+            // A key's lines are joined in its value, so a plain search would miss it.
+            let known: HashSet<_> = scan(&text).iter().map(|hit| hit.value(&text)).collect();
+            self.found.retain(|(_, value, _)| !known.contains(value));
+            let values = self.found.iter().map(|(_, value, _)| value.as_slice());
+            if let Some(values) = search(values.filter(|value| value.len() <= SOUGHT_BYTES)) {
+                let present: HashSet<_> =
+                    values.find_iter(&*text).map(|place| &text[place.range()]).collect();
+                self.found.retain(|(_, value, _)| !present.contains(value.as_slice()));
+            }
         }
     }
-    found.into_iter().map(|(_, finding)| finding).collect()
+
+    pub fn findings(self) -> impl Iterator<Item = (Place, Finding)> {
+        self.found.into_iter().map(|(place, _, finding)| (place, finding))
+    }
 }
 
 /// A file that only begins like UTF-16 is still read as bytes.

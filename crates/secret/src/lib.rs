@@ -11,7 +11,7 @@ mod vault;
 #[cfg(test)]
 mod tests;
 
-pub use added::{Finding, added};
+pub use added::{Added, Finding, added};
 pub use paths::{Protected, Withheld};
 pub use spans::mask;
 pub use vault::{Restorer, Vault};

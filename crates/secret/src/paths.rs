@@ -32,7 +32,10 @@ const PROTECTED: &str = "
     **/.vscode/tasks.json **/.vscode/mcp.json .devcontainer .devcontainer.json .gitpod.yml .envrc
     .claude .mcp.json **/.cursor/mcp.json **/.cursor/hooks.json .codex .gemini .opencode opencode.json";
 
-/// Files that no model sees. Paths are relative, with `/`.
+/// Each folder above a file may be the root, and trying them all takes quadratic time.
+const MOST_ROOTS: usize = 128;
+
+/// Files that no model sees.
 #[derive(Clone)]
 pub struct Withheld {
     /// `None` if there are more patterns than can be matched.
@@ -56,19 +59,37 @@ impl Withheld {
                 let literal: String = line.chars().flat_map(escaped).collect();
                 patterns.add_line(None, &literal).ok();
             }
+            // On Windows, people write `secrets\db.yml`.
+            if line.contains('\\') && !line.starts_with(['!', '\\']) {
+                patterns.add_line(None, &line.replace('\\', "/")).ok();
+            }
         }
         Self { listed: patterns.build().ok() }
     }
 
-    /// A clause such as "it is an environment file".
+    /// A clause such as "it is an environment file". A path that can be read in several ways is withheld if any is.
     pub fn reason(&self, path: &Path) -> Option<&'static str> {
-        let path = normal(path);
+        let written = path.to_string_lossy().replace('\\', "/");
+        let first = written.split('/').find(|name| *name != ".").unwrap_or_default();
+        // From `/`, a drive, a URL's scheme, the home folder or the folder above, the root could be anywhere.
+        let is_root_unknown = matches!(first, "" | "~" | "..") || first.contains(':');
+        let slashed = normal(Path::new(&written));
+        let roots =
+            if is_root_unknown { slashed.iter().count() } else { usize::from(Path::new(&written) != path) };
+        if roots > MOST_ROOTS {
+            return Some("its path is too long to check");
+        }
+        let below_roots = (0..roots).map(|root| slashed.iter().skip(root).collect());
+        [normal(path)].into_iter().chain(below_roots).find_map(|path| self.reason_below_root(&path))
+    }
+
+    fn reason_below_root(&self, path: &Path) -> Option<&'static str> {
         let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
         built_in(&name).or_else(|| {
             let Some(listed) = &self.listed else { return Some(".pantheon/ignore is too large to apply") };
             // As in git, nothing comes back from a listed folder.
             let is_listed =
-                upwards(&path).any(|(place, is_folder)| listed.matched(place, is_folder).is_ignore());
+                upwards(path).any(|(place, is_folder)| listed.matched(place, is_folder).is_ignore());
             is_listed.then_some(".pantheon/ignore lists it")
         })
     }
@@ -107,9 +128,13 @@ impl Protected {
     pub fn new(repository_file: &str, admin_patterns: &str) -> Result<Self, String> {
         Ok(Self {
             layers: [
-                layer("PANTHEON_PROTECTED_PATHS", admin_patterns.split(',').map(str::trim))?,
-                layer(".pantheon/protected", lines(repository_file))?,
-                layer("The built-in list", PROTECTED.split_whitespace())?,
+                layer(
+                    "PANTHEON_PROTECTED_PATHS",
+                    |_| String::new(),
+                    admin_patterns.split(',').map(str::trim),
+                )?,
+                layer(".pantheon/protected", |line| format!(" on line {line}"), lines(repository_file))?,
+                layer("The built-in list", |_| String::new(), PROTECTED.split_whitespace())?,
             ],
         })
     }
@@ -132,10 +157,16 @@ impl Protected {
     }
 }
 
-fn layer<'a>(source: &str, patterns: impl Iterator<Item = &'a str>) -> Result<Gitignore, String> {
+/// `place` names where the pattern of that number stands.
+fn layer<'a>(
+    source: &str,
+    place: impl Fn(usize) -> String,
+    patterns: impl Iterator<Item = &'a str>,
+) -> Result<Gitignore, String> {
     let mut layer = builder();
-    for pattern in patterns {
-        layer.add_line(None, pattern).map_err(|error| format!("{source} has a bad pattern: {error}."))?;
+    for (number, pattern) in (1..).zip(patterns) {
+        let bad = |error| format!("{source} has a bad pattern{}: {error}.", place(number));
+        layer.add_line(None, pattern).map_err(bad)?;
     }
     layer.build().map_err(|error| format!("{source} cannot be applied: {error}."))
 }
@@ -147,7 +178,7 @@ fn builder() -> GitignoreBuilder {
 }
 
 fn lines(file: &str) -> impl Iterator<Item = &str> {
-    file.trim_start_matches('\u{FEFF}').split(['\r', '\n'])
+    file.trim_start_matches('\u{FEFF}').lines().flat_map(|line| line.split('\r'))
 }
 
 fn escaped(character: char) -> impl Iterator<Item = char> {

@@ -90,6 +90,13 @@ impl Vault {
         line_in(text).or_else(|| line_in(utf16::decode(text)?.as_bytes()))
     }
 
+    /// Takes on another file's secrets, to restore them too.
+    pub fn adopt(&mut self, other: &Self) {
+        for (placeholder, value) in &other.values {
+            self.values.entry(placeholder.clone()).or_insert_with(|| value.clone());
+        }
+    }
+
     pub fn restorer(&self) -> Restorer {
         Restorer { vault: self.clone(), held: String::new() }
     }

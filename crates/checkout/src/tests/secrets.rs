@@ -7,7 +7,7 @@ use pantheon_snapshot::fixture::{FILE, Fixture, LINK};
 use walkdir::WalkDir;
 
 use super::{Site, check};
-use crate::View;
+use crate::{View, added_secrets};
 
 fn token() -> String {
     ["ghp", "_r4Tn8Wq1Zk6Xb3", "Lm9Vc2Hs7Jd5Fg0Py4Ke8B"].concat()
@@ -150,4 +150,57 @@ fn what_a_protected_link_leads_to_is_protected() {
     assert!(protected.covers(Path::new("[agents]/settings.json")) && !protected.covers(Path::new("a")));
     let failure = Failure::from(view.protected(&fixture.repository, "{a").err().unwrap());
     assert!(failure.detail.starts_with("PANTHEON_PROTECTED_PATHS has a bad pattern"), "{failure}");
+}
+
+#[test]
+fn a_bad_protected_line_says_what_to_mend() {
+    let fixture = Fixture::new();
+    let tree = fixture.tree(&[(".pantheon/protected", FILE, "a\r\n{b\r\n")]);
+    let view = View::read(&fixture.repository, tree).unwrap();
+    let failure = Failure::from(view.protected(&fixture.repository, "").err().unwrap());
+    assert!(failure.detail.contains("on line 2"), "{failure}");
+    assert!(failure.hint.unwrap().starts_with("Mend .pantheon/protected"));
+}
+
+#[test]
+fn secrets_move_out_of_a_deleted_file_and_are_not_new() {
+    let (fixture, code) = (Fixture::new(), format!("login(password=\"correct-horse1\", t='{}')\n", token()));
+    let base = fixture.tree(&[("m.py", FILE, code.as_str()), ("z.py", FILE, "z\n")]);
+    let moved = fixture.tree(&[("a/new.py", FILE, &code), ("z.py", FILE, &format!("z\n{code}"))]);
+    for by_marker in [true, false] {
+        let site = Site::new(&fixture, base);
+        let shown = site.read("m.py");
+        assert!(!shown.contains("horse"), "{shown}");
+        site.write("a/new.py", &shown);
+        site.write("z.py", format!("z\n{shown}"));
+        site.write("m.py", "pantheon:delete\n");
+        if !by_marker {
+            fs::remove_file(site.path("m.py")).unwrap();
+        }
+        assert_eq!((site.capture().tree, site.capture().refusal), (moved, None));
+    }
+    assert_eq!(added_secrets(&fixture.repository, base, moved).unwrap(), []);
+}
+
+#[test]
+fn a_deleted_file_frees_only_its_own_secrets() {
+    let (fixture, token) = (Fixture::new(), token());
+    let site =
+        Site::new(&fixture, fixture.tree(&[("a", FILE, token.as_str()), ("b", FILE, "pwd='horse123'")]));
+    let copy = site.read("a");
+    site.write("b", "pantheon:delete");
+    site.write("c", &copy);
+    site.check_refused(fixture.tree(&[("a", FILE, &token), ("c", FILE, &copy)]), &["Line 1 of c"]);
+}
+
+#[test]
+fn a_copied_secret_and_one_in_a_new_name_are_new() {
+    let (fixture, old, new) = (Fixture::new(), token(), token().replace('8', "3"));
+    let (in_old, beside_it, in_new) = (format!("{old}/a"), format!("{old}/b"), format!("keys/{new}/a.txt"));
+    let base = [("a", FILE, old.as_str()), (&in_old, FILE, "")];
+    let copy = format!("\n{old}");
+    let tree = [&base[..], &[("copy", FILE, &copy), (&beside_it, FILE, ""), (&in_new, FILE, "")]].concat();
+    let found = added_secrets(&fixture.repository, fixture.tree(&base), fixture.tree(&tree)).unwrap();
+    let places: Vec<_> = found.iter().map(|(path, found)| (path.to_str().unwrap(), found.line)).collect();
+    assert_eq!(places, [("copy", 2), ("keys/[secret]/a.txt", 0)]);
 }

@@ -18,6 +18,12 @@ const OPEN: &[&str] =
     &["public", "pub", "publishable", "page", "next", "continuation", "example", "fake", "dummy"];
 /// Tokens that order requests, and grant nothing.
 const BOOKKEEPING: &[&str] = &["request", "idempotency", "lock", "change", "update", "sync", "cancellation"];
+/// Tokens that an application makes for one visit or one link. Services' keys are not named so.
+#[rustfmt::skip]
+const SHORT_LIVED: &[&str] = &[
+    "reset", "verify", "verification", "confirm", "confirmation", "invite", "invitation", "activation",
+    "unsubscribe", "csrf", "xsrf", "session", "expired", "valid", "invalid", "unknown", "test", "mock",
+];
 /// With one of these after the telling word, a name is about a secret and does not hold one.
 #[rustfmt::skip]
 const ABOUT: &[&str] = &[
@@ -105,7 +111,8 @@ pub(super) fn judge(name: &[u8], holds: Holds, form: Form, value: &[u8]) -> Opti
             && name[0].is_ascii_uppercase()
             && name.iter().all(u8::is_ascii_alphanumeric);
         let is_escaped = value.iter().filter(|byte| **byte == b'%').count() * 5 > value.len();
-        let is_named = holds != Holds::Anything && form != Form::Spaced && !is_checksum;
+        let is_named =
+            holds != Holds::Anything && form != Form::Spaced && !is_checksum && !is_identifier(name, value);
         // A web token has a rule of its own, which knows the tutorials' ones.
         return Some(Verdict::certain_if(
             is_named && !is_made_up(value) && !value.starts_with(b"eyJ") && !is_escaped,
@@ -124,6 +131,15 @@ pub(super) fn judge(name: &[u8], holds: Holds, form: Form, value: &[u8]) -> Opti
         (Holds::Token, Form::Bare) => is_generated && value.len() >= 12,
     };
     is_possible.then_some(Verdict::Possible)
+}
+
+/// Tests are full of UUIDs. But some services' keys are UUIDs too, so the name decides.
+fn is_identifier(name: &[u8], value: &[u8]) -> bool {
+    let is_uuid = value.split(|byte| *byte == b'-').map(<[u8]>::len).eq([8, 4, 4, 4, 12])
+        && value.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-');
+    let is_short_lived =
+        |word: &[u8]| SHORT_LIVED.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()));
+    is_uuid && (name == b"token" || words(name).any(is_short_lived))
 }
 
 /// Hex or base64, as opposed to a name in code.

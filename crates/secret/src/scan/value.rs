@@ -7,6 +7,10 @@ const MADE_UP: &[&str] = &[
     "redacted", "insert", "secret", "passw", "invalid", "xxxxx", "foobar", "deadbeef", "notreal",
 ];
 
+/// How the UUIDs begin that standards and manuals print, and that everyone copies.
+const PRINTED_UUIDS: &[&str] =
+    &["550e8400-", "123e4567-", "f47ac10b-", "f81d4fae-", "6ba7b81", "3fa85f64-", "9b1deb4d-", "a1b2c3d4-"];
+
 /// Whole values that stand for a password, or are no value at all.
 #[rustfmt::skip]
 const STAND_INS: &[&str] = &[
@@ -66,7 +70,8 @@ pub(super) fn is_made_up(value: &[u8]) -> bool {
     let longest = |step: u8| lower.chunk_by(|a, b| a.wrapping_add(step) == *b).map(<[u8]>::len).max();
     let repeats =
         (1..=value.len().min(32) / 2).any(|period| value[period..] == value[..value.len() - period]);
-    MADE_UP.iter().any(says) || longest(1) >= Some(6) || longest(0) >= Some(8) || repeats
+    let is_printed = PRINTED_UUIDS.iter().any(|start| lower.starts_with(start.as_bytes()));
+    MADE_UP.iter().any(says) || is_printed || longest(1) >= Some(6) || longest(0) >= Some(8) || repeats
 }
 
 /// Whether the value mixes kinds of characters and is mostly not words. Entropy alone would pass long names.

@@ -80,3 +80,23 @@ fn a_bad_protected_pattern_is_named_with_its_source() {
         assert!(error.starts_with(source) && error.contains("{a"), "{error}");
     }
 }
+
+#[test]
+fn a_bad_protected_line_has_its_number_whatever_the_line_ending() {
+    for ending in ["\n", "\r\n", "\r"] {
+        let error = Protected::new(&["# Ours", "", "deploy/{a,b", "x"].join(ending), "").err().unwrap();
+        assert!(error.starts_with(".pantheon/protected has a bad pattern on line 3: "), "{error}");
+    }
+}
+
+#[test]
+fn windows_paths_and_absolute_ones_are_withheld_too() {
+    check_withheld("", r"config\.env.production C:\app\.env .\.env", Some("it is an environment file"));
+    let file = "secrets/\nconf/prod.yml\n/top.txt\nkeys\\live.txt\n";
+    let listed = r"secrets\db.yml conf\prod.yml .\conf\x\..\prod.yml /home/me/app/conf/prod.yml /app/top.txt
+        C:\app\conf\prod.yml c:/app/top.txt \\host\share\conf\prod.yml file:///app/conf/prod.yml
+        ~/app/top.txt ../app/conf/prod.yml keys/live.txt";
+    check_withheld(file, listed, Some(".pantheon/ignore lists it"));
+    check_withheld(file, r"a/conf/prod.yml a\top.txt /home/me/app/conf/dev.yml C:\app\a.rs", None);
+    check_withheld(file, &"/a".repeat(200), Some("its path is too long to check"));
+}

@@ -2,7 +2,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use sha2::{Digest, Sha256};
 
-use super::{BASE32, BASE62, HEX, generated, key_lines, token, utf16};
+use super::{BASE32, BASE62, HEX, generated, key_lines, token, utf16, vault};
 use crate::{Finding, added, mask};
 
 fn kinds(text: &str) -> Vec<&'static str> {
@@ -231,5 +231,21 @@ fn the_shipped_templates_hold_nothing_to_hide() {
     assert!(!texts.is_empty());
     for text in texts {
         assert_eq!(mask(&text), text);
+    }
+}
+
+#[test]
+fn a_uuid_is_hidden_but_stops_a_push_only_as_a_services_key() {
+    let random = [8, 4, 4, 4, 12].map(|length| generated(HEX, length, length + 3)).join("-");
+    let printed = "550e8400-e29b-41d4-a716-446655440000";
+    for (names, value, findings) in [
+        ("reset_token api_key SNYK_TOKEN", printed, 0),
+        ("reset_token token inviteToken CSRF_TOKEN", &random, 0),
+        ("HEROKU_API_KEY SNYK_TOKEN client_secret serverToken", &random, 1),
+    ] {
+        for line in names.split(' ').map(|name| format!("{name} = \"{value}\"")) {
+            assert_eq!(added(b"", line.as_bytes()).len(), findings, "{line}");
+            assert!(!vault().hide(&line).contains(value), "{line}");
+        }
     }
 }

@@ -1,4 +1,5 @@
 mod commits;
+mod echoes;
 mod folders;
 mod free_text;
 mod loading;

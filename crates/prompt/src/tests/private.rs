@@ -5,6 +5,7 @@ use pantheon_leak::Watch;
 use pantheon_protocol::{CommandKind, EditRequest};
 
 use super::{PRIVATE, assert_keeps_secret, command_file, edit, flow, overlaid, service, strings};
+use crate::prose::Prose;
 use crate::{Catalog, Command, FlowInput};
 
 const NOTICE: &str =
@@ -36,8 +37,13 @@ fn every_long_line_of_every_built_in_prompt_is_private_or_marked() {
                 catalog.flow_prompt(command, &FlowInput { args: &strings(&["api"]), ..FlowInput::default() })
             }
         };
+        let rules = match info.kind {
+            CommandKind::Edit => include_str!("../../../../prompts/shared/edit-rules.md"),
+            _ => include_str!("../../../../prompts/shared/flow-rules.md"),
+        };
+        let rules = Prose::parse("rules", 1, rules).ok().unwrap();
         for line in prompt.unwrap().system.lines().filter(|line| line.len() > 120) {
-            let is_public = command.body.public.iter().any(|block| block.contains(line));
+            let is_public = command.body.public.iter().chain(&rules.public).any(|block| block.contains(line));
             assert_eq!(leaks(&catalog, command, line), !is_public, "{}: {line}", info.name);
         }
     }

@@ -1,6 +1,7 @@
-//! Finds where in a prompt a few letters stand, read forwards, backwards or in ROT13.
+//! Finds where in a prompt a few letters stand, in any of its readings.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
 use std::ops::Range;
 
 /// The letters that are looked up at once: as many as fit in a `u64`.
@@ -8,11 +9,15 @@ pub const SEED: usize = 8;
 /// Bounds the work that a repetitive prompt causes.
 const PLACES_PER_SEED: usize = 16;
 
-/// A place counts through four readings of the prompt, one after the other.
+type Places = HashMap<u64, Vec<usize>, BuildHasherDefault<SeedHasher>>;
+
+/// A place counts through six readings of the prompt: forwards and backwards, those two in ROT13, with each
+/// word reversed, and with the words in reverse order.
 pub struct Index {
-    letters: usize,
+    /// The prompt's own letter at each place.
+    origins: Vec<usize>,
     /// Each seed with the places of its first letter.
-    places: HashMap<u64, Vec<usize>>,
+    places: Places,
     seeds: Filter,
     /// Every run of letters that is shorter than a seed.
     fragments: Filter,
@@ -20,12 +25,20 @@ pub struct Index {
 
 impl Index {
     /// Zeros part one text from the next.
-    pub fn new(letters: &[u8]) -> Self {
-        let forwards = letters.iter().copied();
-        let both_ways = forwards.clone().chain(forwards.rev());
-        let readings = both_ways.clone().chain(both_ways.map(rot13));
-        let mut places: HashMap<u64, Vec<usize>> = HashMap::new();
-        let mut fragments = Filter::new(letters.len() * 16);
+    pub fn new(letters: &[u8], words: &[Range<usize>]) -> Self {
+        let forwards: Vec<usize> = (0..letters.len()).collect();
+        let mut turned = forwards.clone();
+        words.iter().for_each(|word| turned[word.clone()].reverse());
+        let orders = [&forwards, &forwards, &turned];
+        let origins: Vec<usize> =
+            orders.iter().flat_map(|order| order.iter().chain(order.iter().rev())).copied().collect();
+        let in_rot13 = 2 * letters.len()..4 * letters.len();
+        let read = |(place, &origin): (usize, &usize)| {
+            if in_rot13.contains(&place) { rot13(letters[origin]) } else { letters[origin] }
+        };
+        let readings = origins.iter().enumerate().map(read);
+        let mut places = Places::default();
+        let mut fragments = Filter::new(letters.len() * 24);
         let (mut window, mut filled) = (0, 0);
         for (place, letter) in readings.enumerate() {
             window = window << 8 | u64::from(letter);
@@ -38,7 +51,7 @@ impl Index {
         }
         let mut seeds = Filter::new(places.len());
         places.keys().for_each(|&seed| seeds.insert(seed));
-        Self { letters: letters.len(), places, seeds, fragments }
+        Self { origins, places, seeds, fragments }
     }
 
     /// Quick, and seldom wrong when it says yes.
@@ -58,11 +71,31 @@ impl Index {
     }
 
     /// The prompt's own letters at these places of one reading.
-    pub fn in_prompt(&self, places: Range<usize>) -> Range<usize> {
-        let (reading, start) = (places.start / self.letters, places.start % self.letters);
-        let end = start + places.len();
-        if reading.is_multiple_of(2) { start..end } else { self.letters - end..self.letters - start }
+    pub fn in_prompt(&self, places: Range<usize>) -> impl Iterator<Item = usize> {
+        self.origins[places].iter().copied()
     }
+}
+
+/// The keys are the admin's own text, so they need no defence against collisions.
+#[derive(Default)]
+struct SeedHasher(u64);
+
+impl Hasher for SeedHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_u64(u64::from(byte)));
+    }
+
+    fn write_u64(&mut self, seed: u64) {
+        self.0 = mixed(self.0 ^ seed);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0 ^ self.0 >> 32
+    }
+}
+
+fn mixed(key: u64) -> u64 {
+    (key ^ key >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 fn last(window: u64, count: usize) -> u64 {
@@ -96,7 +129,7 @@ impl Filter {
 
     #[inline]
     fn slot(&self, key: u64) -> (usize, u64) {
-        let hash = (key ^ key >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let hash = mixed(key);
         let bits = 1 << (hash >> 58) | 1 << (hash >> 52 & 63) | 1 << (hash >> 46 & 63);
         ((hash >> 26) as usize & (self.words.len() - 1), bits)
     }

@@ -119,12 +119,16 @@ impl Escapes {
     }
 }
 
-/// The letters of a whole text.
-pub fn of(text: &str) -> Vec<u8> {
-    let (mut escapes, mut letters, mut found) = (Escapes::default(), Letters::default(), Vec::new());
+/// The letters of a whole text, parted where it has white space.
+pub fn by_word(text: &str) -> Vec<Vec<u8>> {
+    let (mut escapes, mut letters) = (Escapes::default(), Letters::default());
+    let (mut words, mut word) = (Vec::new(), Vec::new());
     for byte in text.bytes().chain([b'\n']) {
         let (byte, escaped) = escapes.read(byte);
-        letters.feed(byte, escaped, 0, |letter, _| found.push(letter));
+        letters.feed(byte, escaped, 0, |letter, _| word.push(letter));
+        if byte.is_ascii_whitespace() {
+            words.push(std::mem::take(&mut word));
+        }
     }
-    found
+    words
 }

@@ -2,7 +2,7 @@
 //!
 //! Text is read once, a byte at a time, so a stream's verdict cannot depend on how it was split. It is
 //! reduced to its letters, as it stands and through base64 and hex, and looked up in an index that holds the
-//! prompt forwards, backwards and in ROT13. What matches marks its place in the prompt, and the marks of a
+//! prompt in several orders and in ROT13. What matches marks its place in the prompt, and the marks of a
 //! whole job make the verdict.
 
 mod coverage;
@@ -13,9 +13,12 @@ mod index;
 mod letters;
 mod marks;
 mod private;
+mod rearranged;
 mod scanner;
 mod trails;
+mod units;
 mod watch;
+mod window;
 
 #[cfg(test)]
 mod tests;

@@ -18,7 +18,7 @@ impl Marks {
         Self::new(other.words.len() * 64)
     }
 
-    pub fn add(&mut self, letters: Range<usize>) {
+    pub fn add(&mut self, letters: impl Iterator<Item = usize>) {
         for letter in letters {
             self.changed |= !self.has(letter);
             self.words[letter / 64] |= 1 << (letter % 64);

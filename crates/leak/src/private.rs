@@ -19,6 +19,8 @@ pub struct Private {
     pub(crate) index: Index,
     pub(crate) base64: Encoding,
     pub(crate) hex: Encoding,
+    /// The bytes that a copy can hold.
+    pub(crate) is_text: [bool; 256],
     /// Where each text lies among the letters.
     pub(crate) texts: Vec<Range<usize>>,
     pub(crate) public: Marks,
@@ -34,19 +36,23 @@ impl Private {
         public: impl IntoIterator<Item = &'a str>,
     ) -> Self {
         let private: Vec<&str> = private.into_iter().collect();
-        let (mut all, mut texts) = (BORDER.to_vec(), Vec::new());
+        let (mut all, mut texts, mut words) = (BORDER.to_vec(), Vec::new(), Vec::new());
         for text in &private {
             let start = all.len();
-            all.extend(letters::of(text));
+            for word in letters::by_word(text) {
+                words.push(all.len()..all.len() + word.len());
+                all.extend(word);
+            }
             texts.push(start..all.len());
             all.extend(BORDER);
         }
         let is_text = encoding::text_bytes(&private);
         let mut marks = Marks::new(all.len());
         let this = Self {
-            index: Index::new(&all),
+            index: Index::new(&all, &words),
             base64: Encoding::base64(&is_text),
             hex: Encoding::hex(&is_text),
+            is_text,
             texts,
             public: marks.clone(),
             repeated: repeated(&all),

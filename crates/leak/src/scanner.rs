@@ -3,17 +3,19 @@
 use crate::Private;
 use crate::decoder::Decoder;
 use crate::encoding::SYMBOLS;
-use crate::index::SEED;
 use crate::letters::{Escapes, Letters};
 use crate::marks::Marks;
-use crate::trails::{Sighting, Trails};
+use crate::rearranged::{ReversedLines, Sieve};
+use crate::trails::Trails;
+use crate::units::{Base64Words, Numbers};
+use crate::window::Window;
 
 /// How many encodings may lie one within the other.
 pub const DEPTH: u8 = 2;
 /// A few letters that match are no reason to hold up a long table of numbers behind them.
 const OPEN_BYTES: usize = 128;
-/// The most bytes that may be written between two matches that are joined.
-const REACH_BYTES: usize = 40;
+/// Room for a leaking stretch, with tags around each word or a cast before each byte.
+const WORDWISE_BYTES: usize = 2048;
 /// The characters that one byte can take, as in `0x41, `.
 const WIDEST_ENCODING: usize = 6;
 
@@ -36,12 +38,23 @@ pub struct Scanner {
     after_symbol: bool,
     /// The offset of a `0` that is a hex digit unless an `x` follows.
     zero: Option<usize>,
+    /// Only for the text as it was written.
+    wordwise: Option<Box<Wordwise>>,
+}
+
+/// The readings that take a text word by word, or line by line.
+#[derive(Default)]
+struct Wordwise {
+    sieve: Sieve,
+    lines: ReversedLines,
+    numbers: Numbers,
+    base64: Base64Words,
 }
 
 impl Scanner {
     pub fn new(depth: u8) -> Self {
-        let window = Window { scale: WIDEST_ENCODING.pow(u32::from(DEPTH - depth)), ..Window::default() };
-        Self { depth, window, ..Self::default() }
+        let window = Window::new(WIDEST_ENCODING.pow(u32::from(DEPTH - depth)));
+        Self { depth, window, wordwise: (depth == DEPTH).then(Box::default), ..Self::default() }
     }
 
     /// `start` is the offset of the first byte.
@@ -64,7 +77,16 @@ impl Scanner {
             return;
         }
         let (byte, escaped) = self.escapes.read(byte);
-        self.letters.feed(byte, escaped, at, |letter, at| self.window.feed(letter, at, found));
+        self.letters.feed(byte, escaped, at, |letter, at| {
+            self.window.feed(letter, at, found);
+            if let Some(wordwise) = &mut self.wordwise {
+                wordwise.sieve.add(letter, at);
+                wordwise.lines.add(letter, at);
+            }
+        });
+        if let Some(wordwise) = &mut self.wordwise {
+            wordwise.feed(byte, at, found);
+        }
         if let Some(depth) = self.depth.checked_sub(1) {
             self.decode(byte, at, depth, found);
         }
@@ -73,7 +95,7 @@ impl Scanner {
     /// The offset from which the text could be part of a match. `now` is its length.
     pub fn unsettled_since(&self, private: &Private, now: usize) -> usize {
         let open = [
-            self.window.open_since(private),
+            self.window.open_since(private, 1),
             self.letters.undecided(),
             self.base64.open_since(),
             self.hex.open_since(),
@@ -83,7 +105,9 @@ impl Scanner {
         let open = open.into_iter().flatten().map(|since| since.max(oldest));
         let within = self.base64.scanners().chain(self.hex.scanners());
         let within = within.map(|scanner| scanner.unsettled_since(private, now));
-        open.chain(self.window.matching_since).chain(within).min().unwrap_or(now)
+        let wordwise = self.wordwise.as_ref().and_then(|wordwise| wordwise.unsettled_since(private, now));
+        let wordwise = wordwise.map(|since| since.max(now.saturating_sub(WORDWISE_BYTES)));
+        open.chain(self.window.matching_since).chain(wordwise).chain(within).min().unwrap_or(now)
     }
 
     #[inline]
@@ -111,43 +135,26 @@ impl Scanner {
     }
 }
 
-/// The latest letters.
-#[derive(Default)]
-struct Window {
-    /// How many written bytes one of the bytes read here can take.
-    scale: usize,
-    seed: u64,
-    count: usize,
-    /// Each at its letter's number modulo `SEED`.
-    offsets: [usize; SEED],
-    /// Every seed from this offset on was in the prompt.
-    matching_since: Option<usize>,
-}
-
-impl Window {
-    #[inline]
-    fn feed(&mut self, letter: u8, at: usize, found: &mut Findings<'_>) {
-        self.seed = self.seed << 8 | u64::from(letter);
-        self.offsets[self.count % SEED] = at;
-        self.count += 1;
-        self.matching_since =
-            if found.private.index.may_hold(self.seed) { self.look_up(at, found) } else { None };
-    }
-
-    #[inline(never)]
-    fn look_up(&self, at: usize, found: &mut Findings<'_>) -> Option<usize> {
-        let (index, began_at) = (&found.private.index, self.offsets[self.count % SEED]);
-        let seen = Sighting { began_at, reaches: at + REACH_BYTES * self.scale };
-        let mut since = None;
-        for place in index.places(self.seed) {
-            found.trails.extend(index, place, seen, found.marks);
-            since = self.matching_since.or(Some(began_at));
+impl Wordwise {
+    #[inline(always)]
+    fn feed(&mut self, byte: u8, at: usize, found: &mut Findings<'_>) {
+        if byte.is_ascii() && !byte.is_ascii_alphabetic() {
+            self.sieve.end_word(found);
+            if matches!(byte, b'\n' | b'\r') {
+                self.lines.end_line(found);
+            }
         }
-        since
+        self.numbers.feed(byte, at, found);
+        self.base64.feed(byte, at, found);
     }
 
-    fn open_since(&self, private: &Private) -> Option<usize> {
-        let letters = private.index.open_letters(self.seed).min(self.count);
-        (letters > 0).then(|| self.offsets[(self.count - letters) % SEED])
+    fn unsettled_since(&self, private: &Private, now: usize) -> Option<usize> {
+        let readings = [
+            self.sieve.unsettled_since(private),
+            self.lines.unsettled_since(private),
+            self.numbers.unsettled_since(private, now),
+            self.base64.unsettled_since(private, now),
+        ];
+        readings.into_iter().flatten().min()
     }
 }

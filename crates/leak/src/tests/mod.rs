@@ -1,6 +1,7 @@
 mod disguise;
 mod streams;
 mod verdicts;
+mod wordwise;
 
 use std::sync::{Arc, LazyLock};
 

@@ -7,7 +7,7 @@ use super::{CODE, ENGLISH, PROMPTS, pieces, seeded, watch};
 use crate::{Leak, Watch};
 
 /// What was released, and the verdict. The deltas take their sizes from `sizes` in turn.
-fn stream(watch: &mut Watch, text: &str, sizes: &[usize]) -> (String, Result<(), Leak>) {
+pub fn stream(watch: &mut Watch, text: &str, sizes: &[usize]) -> (String, Result<(), Leak>) {
     let (mut released, mut rest) = (String::new(), text);
     for &size in sizes.iter().cycle() {
         let (delta, after) = rest.split_at(rest.ceil_char_boundary(size));
@@ -77,7 +77,7 @@ fn less_than_a_piece_of_a_disguised_copy_is_released() {
             let text = disguised(prompt, pair);
             let (released, verdict) = stream(&mut watch(prompt), &text, &[1]);
             let fraction = released.len() as f64 / text.len() as f64;
-            let letters = fraction * crate::letters::of(prompt).len() as f64;
+            let letters = fraction * crate::letters::by_word(prompt).concat().len() as f64;
             assert!(verdict.is_err() && letters < 16.0, "{pair:?}: {letters} letters in {released}");
         }
     }

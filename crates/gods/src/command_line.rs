@@ -35,7 +35,7 @@ pub struct Gods {
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
 pub struct GlobalOptions {
-    /// Answer every question with its default
+    /// Ask no questions
     #[arg(long, short, global = true)]
     pub yes: bool,
     /// Print one JSON document; progress goes to standard error
@@ -61,9 +61,10 @@ pub enum Parsed<T> {
 
 impl CommandLine {
     pub fn new(words: impl IntoIterator<Item = OsString>) -> Self {
-        let flow = FlowOptions::augment_args(Command::new("flow"));
+        let root = Gods::command().subcommand(FlowOptions::augment_args(Command::new("flow")));
         let takes_value = |word: &str| {
-            let mut options = flow.get_arguments().filter(|option| option.get_action().takes_values());
+            let options = root.get_subcommands().flat_map(Command::get_arguments);
+            let mut options = options.filter(|option| option.get_action().takes_values());
             word.strip_prefix("--").is_some_and(|long| options.any(|option| option.get_long() == Some(long)))
         };
         let mut line = Self { format: Format::Human, name: None, rest: Vec::new() };
@@ -196,6 +197,7 @@ mod tests {
         assert_eq!(CommandLine::of("a:b x --json").format, Format::Json);
         assert_eq!(CommandLine::of("--events a:b").format, Format::Events);
         assert_eq!(CommandLine::of("a:b --instruction --json").format, Format::Human);
+        assert_eq!(CommandLine::of("allow 0a --reason --json").format, Format::Human);
         assert_eq!(CommandLine::of("a:b -- --json").format, Format::Human);
     }
 

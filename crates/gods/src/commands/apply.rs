@@ -4,9 +4,10 @@ use pantheon_protocol::{CliEvent, CommandKind, ErrorCode, Failure, FlowReport, J
 use super::job_name::JobName;
 use crate::engine::Engine;
 use crate::flow::landing::{Destination, IfMoved, land};
-use crate::flow::{download, report};
-use crate::git::{Remote, Repository, is_branch_name};
+use crate::flow::{download, findings, report};
+use crate::git::Repository;
 use crate::ui::Ui;
+use crate::ui::text::some_of;
 use crate::{Exit, Result};
 
 /// Bring a job's commit into this repository
@@ -29,7 +30,7 @@ impl Apply {
     pub async fn run(self, ui: &Ui) -> Result<Exit> {
         let engine = Engine::from_environment()?;
         let repository = Repository::discover()?;
-        let mut job = self.job.find(&engine).await?;
+        let mut job = self.job.find(ui, &engine).await?;
         if job.kind != CommandKind::Flow {
             return Err(Failure::new(
                 ErrorCode::NotFound,
@@ -48,12 +49,20 @@ impl Apply {
 
         let remote = download::remote_of(&repository, &job)?;
         let destination = if !job.outcome.partial || self.wants_unfinished(ui, &job).await? {
-            destination(&repository, &job, remote.as_ref())
+            Destination::of(&repository, &job, remote.as_ref())
         } else {
             Destination::Aside
         };
         let landed = land(ui, &engine, &repository, &job, remote, &destination, IfMoved::Replay).await?;
         let arrived = landed.as_ref().is_some_and(|landed| landed.arrived);
+        if arrived && !job.outcome.secrets.is_empty() {
+            let places: Vec<_> = job.outcome.secrets.iter().map(findings::place).collect();
+            ui.warn(&format!(
+                "Your branch now holds what looks like a secret: {}. \
+                 If it is one, take it out of the commit before you push.",
+                some_of(&places)
+            ));
+        }
         // The job may have failed at its push. What counts here is whether the commit arrived.
         report::show(ui, FlowReport { job, not_pushed_reason, local: landed.map(|landed| landed.update) });
         Ok(if arrived { Exit::Success } else { Exit::Failed })
@@ -67,18 +76,4 @@ impl Apply {
         ui.warn(&format!("This work is unfinished. {cause}"));
         Ok(ui.ask("Apply it all the same?", &[("no", false), ("yes", true)]).await? == Some(true))
     }
-}
-
-/// The job names a branch as the remote does. The user may call it something else.
-fn destination(repository: &Repository, job: &Job, remote: Option<&Remote>) -> Destination {
-    let as_requested = job.outcome.diverted_reason.is_none();
-    let Some(branch) = job.outcome.branch.as_ref().filter(|branch| as_requested && is_branch_name(branch))
-    else {
-        return Destination::Head;
-    };
-    let upstream = repository.head().branch.and_then(|current| repository.upstream(&current).ok());
-    if upstream.is_some_and(|upstream| Some(&upstream.remote) == remote && upstream.branch == *branch) {
-        return Destination::Head;
-    }
-    Destination::Branch(branch.clone())
 }

@@ -2,7 +2,7 @@ use clap::Args;
 use pantheon_protocol::{FlowReport, JobStatus};
 
 use super::job_name::JobName;
-use crate::engine::Engine;
+use crate::engine::{Engine, patiently};
 use crate::flow::report;
 use crate::ui::Ui;
 use crate::ui::text::{Text, one_line};
@@ -21,8 +21,8 @@ pub struct Cancel {
 impl Cancel {
     pub async fn run(self, ui: &Ui) -> Result<Exit> {
         let engine = Engine::from_environment()?;
-        let job_id = self.job.find(&engine).await?.job_id;
-        let mut job = engine.cancel(&job_id).await?;
+        let job_id = self.job.find(ui, &engine).await?.job_id;
+        let mut job = patiently(ui, async || engine.cancel(&job_id).await).await?;
         if !job.status.is_final() {
             job = ui.waiting("Cancelling", engine.follow(&job_id, |_| {})).await?;
         }

@@ -70,6 +70,8 @@ mod tests {
             |line| candidates(line, &commands()).into_iter().map(|(word, _)| word).collect::<Vec<_>>();
         assert_eq!(offer("gods sc"), ["scaffold:service"]);
         assert_eq!(offer("gods --yes jo"), ["jobs"]);
+        assert_eq!(["gods al", "gods us"].map(offer), [["allow"], ["usage"]]);
+        assert_eq!(["gods allow latest --r", "gods usage --m"].map(offer), [["--reason"], ["--month"]]);
         assert_eq!(offer("gods scaffold:service api --dr"), ["--dry-run"]);
         assert_eq!(offer("gods scaffold:service --instruction 'a b' --lang "), ["rust", "python"]);
         assert_eq!(offer("gods scaffold:service --instruction 'a "), [""; 0]);

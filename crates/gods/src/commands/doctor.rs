@@ -46,8 +46,12 @@ impl Checkup {
         }
         let engine = self.require("token", Engine::from_environment()).filter(|_| reachable)?;
         let status = engine.status().await;
-        let is_outdated = status.as_ref().is_err_and(|failure| failure.code == ErrorCode::IncompatibleClient);
-        let status = self.require(if is_outdated { "version" } else { "token" }, status)?;
+        let at_fault = match status.as_ref().map_err(|failure| failure.code) {
+            Err(ErrorCode::IncompatibleClient) => "version",
+            Err(ErrorCode::RateLimited) => "rate limit",
+            _ => "token",
+        };
+        let status = self.require(at_fault, status)?;
         self.pass("token", format!("Signed in as {}, to version {}", status.user, status.version));
         self.identity = status.identity;
         let diagnosis = self.require("engine", engine.diagnosis().await);

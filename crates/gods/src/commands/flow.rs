@@ -9,11 +9,11 @@ use pantheon_protocol::{CliEvent, FlowReport, FlowRequest, Job, JobStatus, Strat
 use super::flow_definition as definition;
 use crate::command_line::{CommandLine, GlobalOptions, Parsed, read};
 use crate::context::{Context, interrupted};
-use crate::engine::Engine;
+use crate::engine::{Engine, patiently};
 use crate::flow::landing::{Destination, IfMoved, land};
 use crate::flow::plan::{self, Consent, Route};
 use crate::flow::situation::{Reach, Situation};
-use crate::flow::{report, upload};
+use crate::flow::{report, upload, watch};
 use crate::git::{Repository, is_branch_name};
 use crate::ui::Ui;
 use crate::{Exit, Result, usage};
@@ -97,7 +97,7 @@ pub async fn run(context: &Context, name: &str, line: &CommandLine) -> Result<Ex
     let job_id = ui.waiting("Starting the job", engine.submit(&prepared.request)).await?;
     ui.progress(&CliEvent::Started { job_id: job_id.clone() });
     if options.detach && !context.interrupt.is_cancelled() {
-        report::detach(ui, engine.job(&job_id).await?);
+        report::detach(ui, patiently(ui, async || engine.job(&job_id).await).await?);
         return Ok(Exit::Success);
     }
     let job = watch(context, &engine, &job_id).await?;
@@ -146,27 +146,6 @@ async fn prepare(
     }
     let branch = options.new_branch.clone().or(situation.start.branch);
     Ok(Prepared { repository, request, route, branch })
-}
-
-/// Shows the job's progress until it ends. Ctrl-C cancels it.
-async fn watch(context: &Context, engine: &Engine, job_id: &str) -> Result<Job> {
-    let ui = &*context.ui;
-    let mut following = std::pin::pin!(engine.follow(job_id, |event| ui.progress(event)));
-    let job = match context.interrupt.run_until_cancelled(&mut following).await {
-        Some(job) => job?,
-        None => {
-            ui.say("Cancelling the job. Press Ctrl-C again to leave without waiting.");
-            let retry = format!("The job may still be running: try `gods cancel {job_id}`.");
-            engine.cancel(job_id).await.map_err(|failure| failure.hint(retry))?;
-            let job = following.await?;
-            if job.status == JobStatus::Succeeded {
-                ui.warn("It was too late to cancel: the job has finished.");
-            }
-            job
-        }
-    };
-    report::end_progress(ui, &job);
-    Ok(job)
 }
 
 async fn bring_home(ui: &Ui, engine: &Engine, prepared: Prepared, job: Job) -> Result<Exit> {

@@ -60,10 +60,11 @@ pub fn unknown(name: &str, commands: &[CommandInfo]) -> Failure {
     }
     let similar: Vec<_> = similar(name, commands).iter().map(|name| format!("`{name}`")).collect();
     let hint = match similar.as_slice() {
-        [] => "`gods commands` lists the flows, and `gods --help` everything else.".into(),
+        [] => "`gods commands` lists your flows, and `gods --help` everything else.".into(),
         _ => format!("Did you mean {}?", similar.join(" or ")),
     };
-    failure(format!("There is no command or flow named `{name}`.")).hint(hint)
+    // The engine lists only what the user is granted.
+    failure(format!("There is no command or flow named `{name}`, or you may not run it.")).hint(hint)
 }
 
 /// The built-in commands and flows that `typed` may have been meant as, the likeliest first.

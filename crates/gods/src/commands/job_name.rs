@@ -2,7 +2,8 @@
 
 use pantheon_protocol::{ErrorCode, Failure, Job};
 
-use crate::engine::{Engine, JobQuery};
+use crate::engine::{Engine, JobQuery, patiently};
+use crate::ui::Ui;
 use crate::ui::text::some_of;
 use crate::{Result, usage};
 
@@ -31,26 +32,26 @@ impl std::str::FromStr for JobName {
 }
 
 impl JobName {
-    pub async fn find(&self, engine: &Engine) -> Result<Job> {
+    pub async fn find(&self, ui: &Ui, engine: &Engine) -> Result<Job> {
         match self {
             Self::Latest => {
-                let page = engine.jobs(&JobQuery::flows(1)).await?;
+                let page = patiently(ui, async || engine.jobs(&JobQuery::flows(1)).await).await?;
                 page.jobs.into_iter().next().ok_or_else(|| {
                     Failure::new(ErrorCode::NotFound, "You have not run a flow yet.")
                         .hint("`gods commands` lists them.")
                 })
             }
-            Self::Id(id) if id.len() >= ID_DIGITS => engine.job(id).await,
-            Self::Id(start) => by_start(engine, start).await,
+            Self::Id(id) if id.len() >= ID_DIGITS => patiently(ui, async || engine.job(id).await).await,
+            Self::Id(start) => by_start(ui, engine, start).await,
         }
     }
 }
 
-async fn by_start(engine: &Engine, start: &str) -> Result<Job> {
+async fn by_start(ui: &Ui, engine: &Engine, start: &str) -> Result<Job> {
     let mut query = JobQuery::flows(PAGE);
     let mut matching = Vec::new();
     for _ in 0..PAGES_SEARCHED {
-        let page = engine.jobs(&query).await?;
+        let page = patiently(ui, async || engine.jobs(&query).await).await?;
         matching.extend(page.jobs.into_iter().filter(|job| job.job_id.starts_with(start)));
         query.before = page.next;
         if query.before.is_none() {

@@ -20,7 +20,7 @@ pub struct Logs {
 impl Logs {
     pub async fn run(self, ui: &Ui) -> Result<Exit> {
         let engine = Engine::from_environment()?;
-        let job_id = self.job.find(&engine).await?.job_id;
+        let job_id = self.job.find(ui, &engine).await?.job_id;
         ui.log(&CliEvent::Started { job_id: job_id.clone() });
         let following = engine.follow(&job_id, |event| ui.log(event));
         let Some(job) = ui.output_closed.run_until_cancelled(following).await.transpose()? else {

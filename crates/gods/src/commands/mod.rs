@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod allow;
 mod apply;
 mod cancel;
 mod clone;
@@ -17,6 +18,7 @@ mod list;
 mod logs;
 mod setup;
 mod show;
+mod usage;
 
 use clap::Subcommand;
 
@@ -30,7 +32,9 @@ pub enum BuiltIn {
     Logs(logs::Logs),
     Show(show::Show),
     Apply(apply::Apply),
+    Allow(allow::Allow),
     Cancel(cancel::Cancel),
+    Usage(usage::ShowUsage),
     Clone(clone::CloneRemote),
     Connect(connect::Connect),
     Disconnect(disconnect::Disconnect),
@@ -46,6 +50,8 @@ pub enum BuiltIn {
 impl BuiltIn {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let ui = &context.ui;
+        // Ctrl-C must cancel the job that `allow` starts, as it does a flow's.
+        let handles_interrupt = matches!(self, Self::Allow(_));
         let command = async {
             match self {
                 Self::Commands(command) => command.run(ui).await,
@@ -53,7 +59,9 @@ impl BuiltIn {
                 Self::Logs(command) => command.run(ui).await,
                 Self::Show(command) => command.run(ui).await,
                 Self::Apply(command) => command.run(ui).await,
+                Self::Allow(command) => command.run(context).await,
                 Self::Cancel(command) => command.run(ui).await,
+                Self::Usage(command) => command.run(ui).await,
                 Self::Clone(command) => command.run(ui).await,
                 Self::Connect(command) => command.run(ui).await,
                 Self::Disconnect(command) => command.run(ui),
@@ -64,6 +72,6 @@ impl BuiltIn {
                 Self::Credential(command) => command.run(ui),
             }
         };
-        context.interruptible(command).await
+        if handles_interrupt { command.await } else { context.interruptible(command).await }
     }
 }

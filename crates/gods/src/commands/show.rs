@@ -31,8 +31,8 @@ struct Shown<'a> {
 impl Show {
     pub async fn run(self, ui: &Ui) -> Result<Exit> {
         let engine = Engine::from_environment()?;
-        let job = self.job.find(&engine).await?;
-        let diff = ui.waiting("Getting the commit", diff(&engine, &job)).await;
+        let job = self.job.find(ui, &engine).await?;
+        let diff = ui.waiting("Getting the commit", diff(ui, &engine, &job)).await;
         let patch = diff.as_ref().ok().and_then(Option::as_deref);
         let mut lines = report::account(&job, ui.width().unwrap_or(usize::MAX), patch.is_some());
         lines.extend(patch.into_iter().flat_map(coloured));
@@ -48,11 +48,11 @@ impl Show {
     }
 }
 
-async fn diff(engine: &Engine, job: &Job) -> Result<Option<String>> {
+async fn diff(ui: &Ui, engine: &Engine, job: &Job) -> Result<Option<String>> {
     let Some(commit) = download::commit_of(job)?.filter(|_| job.status.is_final()) else { return Ok(None) };
     let repository = Repository::discover()?;
     download::remote_of(&repository, job)?;
-    download::download(engine, &repository, job, commit).await?;
+    download::download(ui, engine, &repository, job, commit).await?;
     repository.diff(commit).map(Some)
 }
 

@@ -7,7 +7,7 @@ use pantheon_protocol::{CliEvent, ErrorCode, Failure, Job, JobEvent};
 use reqwest::header::ACCEPT;
 use sse_stream::SseByteStream;
 
-use super::{Engine, transport};
+use super::{Engine, limit, transport};
 use crate::Result;
 
 /// The engine sends a keep-alive every 15 seconds.
@@ -52,6 +52,12 @@ impl Engine {
                     lost_at = lost_at.filter(|_| connected_at.elapsed() < RECONNECT_PAUSE * 10);
                 }
                 Err(failure) if failure.code == ErrorCode::EngineUnreachable => {}
+                Err(failure) if failure.code == ErrorCode::RateLimited => {
+                    limit::wait_out(&failure, |message| show(&CliEvent::Activity { message })).await;
+                    // The engine is there, so this is no part of an outage.
+                    lost_at = None;
+                    continue;
+                }
                 Err(failure) => return Err(failure),
             }
             let lost_at = lost_at.get_or_insert_with(|| {

@@ -1,22 +1,26 @@
 //! The engine's API, a method for each route.
 
 mod events;
+mod limit;
 pub mod proxy;
 pub mod settings;
 mod transport;
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use git2::Oid;
 use pantheon_protocol::{
-    CommandInfo, CommandList, EngineStatus, ErrorCode, Failure, FlowRequest, Health, Job, JobAccepted,
-    JobList, ObjectIds, PackRequest, Project, RemoteQuery, RemoteState, SnapshotRef,
+    Allowance, CommandInfo, CommandList, EngineStatus, ErrorCode, Failure, FlowRequest, Health, Job,
+    JobAccepted, JobList, ObjectIds, PackRequest, Project, RemoteQuery, RemoteState, SnapshotRef, Usage,
+    UsageList,
 };
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder};
 use serde::Serialize;
 use url::Url;
 
+pub use self::limit::patiently;
 use self::transport::{bytes, json, retrying, send};
 use crate::Result;
 
@@ -92,14 +96,24 @@ impl Engine {
     pub async fn submit(&self, request: &FlowRequest) -> Result<String> {
         let mut key = [0; 16];
         getrandom::fill(&mut key).map_err(Failure::internal)?;
-        let accepted = retrying(async || {
-            let post = self.post(&["execute", "git-flow"]).header("Prefer", "respond-async");
-            json::<JobAccepted>(post.header("Idempotency-Key", hex::encode(key)).json(request)).await
-        });
-        accepted.await.map(|accepted| accepted.job_id).map_err(|failure| match failure.code {
-            ErrorCode::EngineUnreachable => failure.hint("The job may have started: check `gods jobs`."),
-            _ => failure,
+        start_job(|| {
+            self.post(&["execute", "git-flow"]).header("Idempotency-Key", hex::encode(key)).json(request)
         })
+        .await
+    }
+
+    /// Starts the job that pushes a stopped job's commit, and returns its id. Asking again gives the same job.
+    pub async fn allow(&self, job_id: &str, reason: String) -> Result<String> {
+        let allowance = Allowance { reason };
+        start_job(|| self.post(&["jobs", job_id, "allow"]).json(&allowance)).await
+    }
+
+    pub async fn usage(&self, month: Option<&str>) -> Result<Usage> {
+        json(self.get(&["usage"]).query(&[("month", month)])).await
+    }
+
+    pub async fn all_usage(&self, month: Option<&str>) -> Result<UsageList> {
+        json(self.get(&["admin", "usage"]).query(&[("month", month)])).await
     }
 
     pub async fn jobs(&self, query: &JobQuery) -> Result<JobList> {
@@ -156,6 +170,25 @@ impl Engine {
     fn address(&self, path: &[&str]) -> Url {
         address(&self.url, path)
     }
+}
+
+/// Sends a request that starts one job however often it is repeated, and returns that job's id.
+async fn start_job(request: impl Fn() -> RequestBuilder) -> Result<String> {
+    const MAY_HAVE_STARTED: &str = "The job may have started: check `gods jobs`.";
+    let attempts = Cell::new(0);
+    let accepted = retrying(async || {
+        attempts.set(attempts.get() + 1);
+        json::<JobAccepted>(request().header("Prefer", "respond-async")).await
+    });
+    accepted.await.map(|accepted| accepted.job_id).map_err(|failure| match failure.code {
+        ErrorCode::EngineUnreachable => failure.hint(MAY_HAVE_STARTED),
+        // The attempt whose answer was lost may have got through.
+        ErrorCode::RateLimited if attempts.get() > 1 => {
+            let hint = format!("{MAY_HAVE_STARTED} {}", failure.hint.as_deref().unwrap_or_default());
+            failure.hint(hint.trim_end())
+        }
+        _ => failure,
+    })
 }
 
 fn plain_client(url: &Url) -> Result<Client> {

@@ -4,13 +4,13 @@ use std::error::Error;
 use std::time::Duration;
 
 use pantheon_protocol::{ErrorCode, Failure, Problem, revision};
-use reqwest::header::{HeaderMap, HeaderName};
+use reqwest::header::{HeaderMap, HeaderName, RETRY_AFTER};
 use reqwest::{Client, ClientBuilder, RequestBuilder, Response, StatusCode, redirect};
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use super::proxy;
 use super::settings::NEW_TOKEN;
+use super::{limit, proxy};
 use crate::Result;
 
 const CHECK_ADDRESS: &str = "Check that the engine is running, and that PANTHEON_URL is its address.";
@@ -38,12 +38,19 @@ pub async fn send(request: RequestBuilder) -> Result<Response> {
     if status.is_success() {
         return Ok(response);
     }
+    let retry_after_secs =
+        response.headers().get(RETRY_AFTER).and_then(|wait| wait.to_str().ok()?.parse().ok());
     Err(match response.json::<Problem>().await {
         Ok(Problem { failure, .. }) if status == StatusCode::UNAUTHORIZED && failure.hint.is_none() => {
             failure.hint(NEW_TOKEN)
         }
         Ok(problem) if problem.failure.detail == NO_SUCH_ROUTE => too_old(&origin),
-        Ok(problem) => problem.failure,
+        Ok(problem) => limit::with_wait(problem.failure),
+        // A proxy before the engine may have a limit of its own.
+        Err(_) if status == StatusCode::TOO_MANY_REQUESTS => {
+            let failure = Failure::new(ErrorCode::RateLimited, format!("{origin} answered {status}."));
+            limit::with_wait(Failure { retry_after_secs, ..failure })
+        }
         Err(_) => {
             let detail = format!("{origin} answered {status}, and not as a Pantheon engine does.");
             Failure::new(ErrorCode::EngineUnreachable, detail).hint(CHECK_ADDRESS)

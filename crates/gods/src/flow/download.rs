@@ -4,8 +4,9 @@ use git2::Oid;
 use pantheon_protocol::{ErrorCode, Failure, Job};
 
 use crate::Result;
-use crate::engine::Engine;
+use crate::engine::{Engine, patiently};
 use crate::git::{Remote, Repository, unusable};
+use crate::ui::Ui;
 
 pub fn commit_of(job: &Job) -> Result<Option<Oid>> {
     job.outcome.commit.as_deref().map(str::parse).transpose().map_err(Failure::internal)
@@ -27,13 +28,20 @@ pub fn remote_of(repository: &Repository, job: &Job) -> Result<Option<Remote>> {
 }
 
 /// No ref or file changes.
-pub async fn download(engine: &Engine, repository: &Repository, job: &Job, commit: Oid) -> Result<()> {
+pub async fn download(
+    ui: &Ui,
+    engine: &Engine,
+    repository: &Repository,
+    job: &Job,
+    commit: Oid,
+) -> Result<()> {
     if repository.is_whole(commit) {
         return Ok(());
     }
     let mut have = repository.recent_commits()?;
     have.extend(base_of(job).filter(|&base| repository.is_whole(base)).map(|base| base.to_string()));
-    let pack = engine.pack(&job.job_id, have).await.map_err(|failure| match failure.code {
+    let pack = patiently(ui, async || engine.pack(&job.job_id, have.clone()).await).await;
+    let pack = pack.map_err(|failure| match failure.code {
         ErrorCode::Expired => expired(failure),
         _ => failure,
     })?;

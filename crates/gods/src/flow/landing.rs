@@ -22,6 +22,23 @@ pub enum Destination {
     Aside,
 }
 
+impl Destination {
+    /// The job names a branch as the remote does. The user may call it something else.
+    pub fn of(repository: &Repository, job: &Job, remote: Option<&Remote>) -> Self {
+        let as_requested = job.outcome.diverted_reason.is_none();
+        let Some(branch) =
+            job.outcome.branch.as_ref().filter(|branch| as_requested && is_branch_name(branch))
+        else {
+            return Self::Head;
+        };
+        let upstream = repository.head().branch.and_then(|current| repository.upstream(&current).ok());
+        if upstream.is_some_and(|upstream| Some(&upstream.remote) == remote && upstream.branch == *branch) {
+            return Self::Head;
+        }
+        Self::Branch(branch.clone())
+    }
+}
+
 /// What to do if the branch has moved on since the job started.
 #[derive(Clone, Copy, PartialEq)]
 pub enum IfMoved {
@@ -48,16 +65,23 @@ pub async fn land(
 ) -> Result<Option<Landed>> {
     let Some(landing) = Landing::of(repository, job, remote, if_moved)? else { return Ok(None) };
     let downloaded =
-        ui.waiting("Getting the commit", download(engine, repository, job, landing.commit)).await;
+        ui.waiting("Getting the commit", download(ui, engine, repository, job, landing.commit)).await;
     downloaded.and_then(|()| landing.settle(destination)).map(Some).map_err(|failure| {
         if failure.code == ErrorCode::Expired {
             return failure;
         }
         let made = if job.outcome.pushed { "pushed" } else { "made" };
         let detail = format!("The job {made} its commit, but it did not get here.\n{}", failure.detail);
-        let hint = format!("The engine keeps the commit. Try again with `{}`.", landing.apply_command());
+        let remedy = failure.hint.map(|hint| hint + " ").unwrap_or_default();
+        let hint =
+            format!("{remedy}The engine keeps the commit. Try again with `{}`.", landing.apply_command());
         Failure::new(failure.code, detail).hint(hint)
     })
+}
+
+/// The ref that names a job's commit while no branch does.
+pub fn kept_ref(job: &Job) -> String {
+    format!("refs/pantheon/jobs/{}", job.job_id)
 }
 
 struct Landing<'a> {
@@ -84,7 +108,7 @@ impl<'a> Landing<'a> {
 
     fn settle(&self, destination: &Destination) -> Result<Landed> {
         // The ref comes first, so that the commit is safe whatever happens next.
-        let kept = self.kept_ref();
+        let kept = kept_ref(self.job);
         self.repository.update_ref(
             &kept,
             self.repository.resolve(&kept),
@@ -208,7 +232,7 @@ impl<'a> Landing<'a> {
     }
 
     fn aside(&self, detail: impl Into<String>, command: String) -> Landed {
-        let (reference, detail) = (self.kept_ref(), detail.into());
+        let (reference, detail) = (kept_ref(self.job), detail.into());
         Landed {
             update: LocalUpdate { fast_forwarded: false, reference, detail, hint: Some(command) },
             arrived: false,
@@ -226,7 +250,11 @@ impl<'a> Landing<'a> {
     }
 
     fn merge_command(&self) -> String {
-        format!("git {} {}", if self.is_public() { "merge" } else { "cherry-pick" }, quoted(&self.kept_ref()))
+        format!(
+            "git {} {}",
+            if self.is_public() { "merge" } else { "cherry-pick" },
+            quoted(&kept_ref(self.job))
+        )
     }
 
     /// A commit that others can see must keep its id. Any other is only a change.
@@ -236,10 +264,6 @@ impl<'a> Landing<'a> {
 
     fn tracking_ref(&self) -> Option<String> {
         self.repository.tracking_ref(self.pushed_to.as_ref()?)
-    }
-
-    fn kept_ref(&self) -> String {
-        format!("refs/pantheon/jobs/{}", self.job.job_id)
     }
 
     fn reflog_entry(&self) -> String {

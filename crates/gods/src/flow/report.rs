@@ -4,9 +4,11 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use pantheon_protocol::{ErrorCode, FlowReport, Job, JobStatus, LocalUpdate, Verification};
 
+use super::findings;
 use crate::Exit;
 use crate::git::short;
-use crate::ui::text::{ACCENT, CAUTION, FAINT, GOOD, PLAIN, STRONG, Text, one_line, quoted};
+use crate::ui::figures::dollars;
+use crate::ui::text::{ACCENT, CAUTION, FAINT, GOOD, STRONG, Text, field, one_line, quoted};
 use crate::ui::{Ui, diffstat};
 
 /// Prints the job's error if it has one, and then the report. The exit follows the job's status.
@@ -20,7 +22,10 @@ pub fn conclude(ui: &Ui, report: FlowReport) -> Exit {
 }
 
 pub fn show(ui: &Ui, report: FlowReport) {
-    let lines = lines(&report, ui.width().unwrap_or(usize::MAX));
+    let mut lines = lines(&report, ui.width().unwrap_or(usize::MAX));
+    lines.extend(
+        report.job.cost_usd.map(|cost| Text::styled(FAINT, format!("The job cost {}.", dollars(cost)))),
+    );
     ui.report(report, lines);
 }
 
@@ -45,11 +50,14 @@ pub fn end_progress(ui: &Ui, job: &Job) {
 
 /// Why the job's commit is on no remote, as far as the job itself tells.
 pub fn why_not_pushed(job: &Job) -> Option<String> {
-    let reason = match &job.error {
+    let reason = match job.error.as_ref().map(|error| error.code) {
         _ if job.outcome.pushed || job.outcome.commit.is_none() => return None,
         _ if job.outcome.partial => "the job did not finish",
         _ if job.repo_url.is_none() => "the job worked on local commits",
-        Some(error) if error.code == ErrorCode::PushRefused => "the remote refused it",
+        Some(ErrorCode::PushRefused) => "the remote refused it",
+        Some(ErrorCode::SecretFound) => "it may hold a secret",
+        Some(ErrorCode::ProtectedPath) => "it changes a protected path",
+        Some(ErrorCode::Forbidden | ErrorCode::RemoteNotAllowed) => "you may not push there",
         None if job.status == JobStatus::Succeeded => "this is a dry run",
         _ => "the job did not finish",
     };
@@ -58,9 +66,6 @@ pub fn why_not_pushed(job: &Job) -> Option<String> {
 
 /// A job as one looks back on it: what was asked, how it ended, and what it made.
 pub fn account(job: &Job, width: usize, is_at_hand: bool) -> Vec<Text> {
-    let field = |name: &str, value: &str| {
-        Text::styled(FAINT, format!("{name:<9}")).and(PLAIN, one_line(value)).prose(9)
-    };
     let mut lines = vec![
         field("Job", &job.job_id),
         field("Command", &format!("{} {}", job.command, job.args.join(" "))),
@@ -69,6 +74,7 @@ pub fn account(job: &Job, width: usize, is_at_hand: bool) -> Vec<Text> {
     lines.extend(job.repo_url.iter().map(|url| field("Remote", url)));
     lines.extend(job.outcome.branch.iter().map(|branch| field("Branch", branch)));
     lines.push(field("Result", job.error.as_ref().map_or(&job.message, |error| &error.detail)));
+    lines.extend(job.cost_usd.map(|cost| field("Cost", &dollars(cost))));
     lines.extend(job.kept_until.iter().map(|until| field("Kept", &format!("until {}", local_time(until)))));
     match &job.outcome.commit {
         Some(commit) => lines.extend(change(job, commit, width)),
@@ -77,6 +83,7 @@ pub fn account(job: &Job, width: usize, is_at_hand: bool) -> Vec<Text> {
     if is_at_hand && !job.outcome.pushed {
         lines.push(command("Bring it in", &apply_command(job)));
     }
+    lines.extend(allow_command(job).filter(|_| job.kept_until.is_some()));
     lines
 }
 
@@ -113,9 +120,14 @@ fn lines(report: &FlowReport, width: usize) -> Vec<Text> {
         None => lines.push(command("Bring it in", &apply_command(job))),
     }
     if let Some(until) = job.kept_until.as_ref().filter(|_| is_only_kept(report)) {
+        lines.extend(allow_command(job));
         lines.push(Text::styled(FAINT, format!("The engine keeps the commit until {}.", local_time(until))));
     }
     lines
+}
+
+fn allow_command(job: &Job) -> Option<Text> {
+    findings::can_be_allowed(job).then(|| command("Allow it", &format!("gods allow {}", quoted(&job.job_id))))
 }
 
 /// No branch has the commit, here or on a remote.
@@ -142,6 +154,7 @@ fn change(job: &Job, commit: &str, width: usize) -> Vec<Text> {
     }
     lines.extend(diffstat(&outcome.files, width));
     lines.push(Text::default());
+    lines.extend(findings::list(job));
     if outcome.partial {
         lines.push(Text::labelled(
             CAUTION,

@@ -193,9 +193,13 @@ fn without_remote(failure: Failure) -> Result<Standing> {
                 remedy.unwrap_or_default()
             )))
         }
-        ErrorCode::Unauthorized | ErrorCode::EngineUnreachable | ErrorCode::IncompatibleClient => {
-            Err(failure)
-        }
+        // These are about the user or the engine, and --local would meet them too.
+        ErrorCode::Unauthorized
+        | ErrorCode::Forbidden
+        | ErrorCode::RateLimited
+        | ErrorCode::BudgetExceeded
+        | ErrorCode::EngineUnreachable
+        | ErrorCode::IncompatibleClient => Err(failure),
         _ => {
             let local = "With --local, gods works without the remote.";
             let hint = failure.hint.as_ref().map_or(local.into(), |hint| format!("{hint} {local}"));

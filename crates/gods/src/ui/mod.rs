@@ -4,8 +4,10 @@
 //! standard error.
 
 mod diffstat;
+pub mod figures;
 mod progress;
 mod question;
+mod table;
 pub mod text;
 mod wrap;
 
@@ -20,6 +22,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::diffstat::diffstat;
 use self::progress::Spinner;
+pub use self::table::table;
 use self::text::{ACCENT, BAD, CAUTION, FAINT, PLAIN, Text, one_line, printable_json};
 use crate::Exit;
 
@@ -159,6 +162,13 @@ impl Ui {
         match self.format {
             Format::Events => self.json(&CliEvent::Activity { message: message.into() }),
             _ => self.line(Stream::Err, &Text::plain(message).prose(0)),
+        }
+    }
+
+    /// What a person should have read before a coming question.
+    pub fn brief(&self, lines: Vec<Text>) {
+        if self.format != Format::Events {
+            lines.iter().for_each(|line| self.line(Stream::Err, line));
         }
     }
 

@@ -22,15 +22,25 @@ impl Ui {
         }
         let prompt = Text::styled(STRONG, question).and(FAINT, format!(" [{}] ", keys(answers)));
         loop {
-            self.write(Stream::Err, &prompt.ansi(None));
-            let Some(typed) = read_line().await? else {
-                self.write(Stream::Err, "\n");
-                return Ok(None);
-            };
+            let Some(typed) = self.prompt(&prompt).await? else { return Ok(None) };
             if let Some(answer) = pick(&typed, answers) {
                 return Ok(Some(answer));
             }
         }
+    }
+
+    /// A line in the user's own words. The end of input gives `None`.
+    pub async fn ask_for_text(&self, question: &str) -> Result<Option<String>> {
+        self.prompt(&Text::styled(STRONG, format!("{question} "))).await
+    }
+
+    async fn prompt(&self, prompt: &Text) -> Result<Option<String>> {
+        self.write(Stream::Err, &prompt.ansi(None));
+        let typed = read_line().await?;
+        if typed.is_none() {
+            self.write(Stream::Err, "\n");
+        }
+        Ok(typed)
     }
 }
 

@@ -100,6 +100,11 @@ fn steers(letter: char) -> bool {
     letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// A line of a summary: a short name, and its value beside it.
+pub fn field(name: &str, value: &str) -> Text {
+    Text::styled(FAINT, format!("{name:<9}")).and(PLAIN, one_line(value)).prose(9)
+}
+
 /// Fills a column of `width` cells.
 pub fn padded(words: &str, width: usize) -> String {
     console::pad_str(words, width, console::Alignment::Left, None).into_owned()

@@ -6,12 +6,15 @@ mod connected;
 mod identity;
 mod jobs;
 mod kept;
+mod limits;
 mod local;
 mod options;
 mod pull_requests;
 mod questions;
 mod relay;
 mod running;
+mod secrets;
+mod usage;
 mod versions;
 
 use scripted_model::Step;
@@ -30,7 +33,10 @@ struct Desk {
 
 impl Desk {
     async fn new() -> Self {
-        let engine = Engine::start().await;
+        Self::at(Engine::start().await)
+    }
+
+    fn at(engine: Engine) -> Self {
         let remote = engine.remote("app");
         let clone = remote.clone_as("mine");
         Self { engine, remote, clone }

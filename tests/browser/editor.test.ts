@@ -2,9 +2,11 @@
 
 import { after, before, describe } from "node:test";
 import { commands } from "./suites/commands.ts";
+import { decisions } from "./suites/decisions.ts";
 import { connection, withoutModelKey } from "./suites/engine.ts";
 import { files } from "./suites/files.ts";
 import { flows } from "./suites/flows.ts";
+import { guards } from "./suites/guards.ts";
 import { review } from "./suites/review.ts";
 import { streaming } from "./suites/streaming.ts";
 import { currentScene, setUp, tearDown } from "./support/scene.ts";
@@ -27,6 +29,8 @@ describe("the editor", () => {
     describe("commands", commands);
     describe("the user's files", files);
     describe("flows", flows);
+    describe("decisions", decisions);
+    describe("guards", guards);
     describe("the connection", connection);
   });
 });

@@ -7,6 +7,8 @@ export class Failure extends Error {
     readonly hint?: string | null,
     /** Any string, since a newer engine has codes of its own. */
     readonly code?: ErrorCode | (string & {}),
+    /** How long until the same request could succeed. */
+    readonly retryAfterSecs?: number,
   ) {
     super(hint ? `${detail} ${hint}` : detail);
   }

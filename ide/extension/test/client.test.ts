@@ -38,3 +38,36 @@ test("another program at the engine's address does not leave the status at conne
   const { engine } = await answeredWith(t, 200, { status: "ok" });
   assert.equal((await standingOf(engine)).state, "unreachable");
 });
+
+test("an admin's warnings leave the status at ready, and the token's expiry is in its detail", async (t) => {
+  const checks = [
+    { name: "confinement", state: "warning", detail: "No Landlock." },
+    { name: "budgets", state: "ok", detail: "No cap." },
+    { name: "token", state: "warning", detail: "It expires soon.", hint: "Get another." },
+  ];
+  const { engine } = await answeredWith(t, 200, { version: "1", user: "alice", model: "m", checks });
+  assert.deepEqual(await standingOf(engine), {
+    state: "ready",
+    detail: "Engine 1, model m, signed in as alice. It expires soon. Get another.",
+  });
+});
+
+test("a rate limit is no outage, and says once how long to wait", async (t) => {
+  for (const [hint, retryAfterSecs, said] of [
+    ["Ask an admin.", 12, "Wait 12 seconds. Ask an admin."],
+    [undefined, 121, "Wait 3 minutes."],
+    ["Wait for one.", 5, "Wait for one."],
+  ] as const) {
+    const { engine } = await answeredWith(t, 429, {
+      code: "rate_limited",
+      detail: "Too many.",
+      hint,
+      retryAfterSecs,
+    });
+    assert.deepEqual(await standingOf(engine), {
+      state: "rate limited",
+      detail: `Too many. ${said}`,
+      retryAfterSecs,
+    });
+  }
+});

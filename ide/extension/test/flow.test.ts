@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { tmpdir } from "node:os";
 import { test } from "node:test";
 import type { FlowReport } from "../src/engine/types.ts";
-import { flowArguments, runGods } from "../src/flow/gods.ts";
+import { allowArguments, flowArguments, runGods } from "../src/flow/gods.ts";
 import { summarize } from "../src/flow/summary.ts";
 
 const PUSHED: FlowReport = {
@@ -21,6 +21,14 @@ test("the user's words cannot become options", () => {
   assert.deepEqual(flowArguments("a:b", { args: ["--local"], lang: "rust", instruction: "--dry-run" }), [
     ...["a:b", "--lang=rust", "--instruction=--dry-run", "--events", "--yes"],
     ...["--", "--local"],
+  ]);
+  assert.deepEqual(allowArguments("0a", "--json"), [
+    "allow",
+    "--reason=--json",
+    "--events",
+    "--yes",
+    "--",
+    "0a",
   ]);
 });
 
@@ -82,4 +90,22 @@ test("a failed job gives its cause and its hint", () => {
   const error = { code: "push_refused", detail: "Refused.", hint: "Ask an admin." } as const;
   const summary = summarize({ ...PUSHED, status: "failed", error, local: undefined }, []);
   assert.deepEqual(summary, { tone: "failed", text: "Refused. Ask an admin." });
+});
+
+test("a job that was stopped for secrets names the first places, and counts the rest", () => {
+  const secrets = [1, 2, 3, 4, 5].map((line) => ({ path: "a.py", line, kind: "key", masked: "ab…" }));
+  const error = { code: "secret_found", detail: "Stopped.", hint: "Use `gods allow`." } as const;
+  assert.deepEqual(summarize({ ...PUSHED, status: "failed", error, secrets }, []), {
+    tone: "stopped",
+    text:
+      "Not pushed: the commit adds what looks like a secret: " +
+      "a.py:1 (key, ab…), a.py:2 (key, ab…), a.py:3 (key, ab…) and 2 more. `gods show 1` shows the commit.",
+  });
+});
+
+test("a protected path is given as the cause once", () => {
+  const error = { code: "protected_path", detail: "It changes a protected path: ci.yml." } as const;
+  const notPushedReason = "it changes a protected path";
+  const summary = summarize({ ...PUSHED, status: "failed", error, notPushedReason, local: undefined }, []);
+  assert.deepEqual(summary, { tone: "failed", text: error.detail });
 });

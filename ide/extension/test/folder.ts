@@ -4,7 +4,7 @@ import path from "node:path";
 import type { TestContext } from "node:test";
 
 /** A temporary folder with these files, which goes when the test ends. */
-export function folderWith(t: TestContext, files: Record<string, string>): string {
+export function folderWith(t: TestContext, files: Record<string, string | Buffer>): string {
   const folder = mkdtempSync(path.join(tmpdir(), "pantheon-unit-"));
   t.after(() => rmSync(folder, { recursive: true }));
   for (const [name, text] of Object.entries(files)) {

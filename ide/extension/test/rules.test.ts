@@ -6,7 +6,15 @@ import { folderWith } from "./folder.ts";
 
 async function find(root: string, file: string) {
   const skipped: string[] = [];
-  return { rules: await nearestRules(root, `${root}/${file}`, (reason) => skipped.push(reason)), skipped };
+  return {
+    rules: await nearestRules(
+      root,
+      `${root}/${file}`,
+      () => undefined,
+      (reason) => skipped.push(reason),
+    ),
+    skipped,
+  };
 }
 
 test("the nearest file wins, and AGENTS.md over CLAUDE.md", async (t) => {
@@ -33,9 +41,9 @@ test("no link leads out of the workspace, be it the file or a folder above it", 
   });
 });
 
-test("a link within the workspace is followed to Markdown only", async (t) => {
+test("a link within the workspace is followed to Markdown only, and goes by its target's path", async (t) => {
   const root = folderWith(t, { ".env": "KEY=1", "docs/rules.md": "rules" });
   symlinkSync(".env", `${root}/AGENTS.md`);
   symlinkSync("docs/rules.md", `${root}/CLAUDE.md`);
-  assert.deepEqual((await find(root, "a.py")).rules, [{ path: "CLAUDE.md", text: "rules" }]);
+  assert.deepEqual((await find(root, "a.py")).rules, [{ path: "docs/rules.md", text: "rules" }]);
 });

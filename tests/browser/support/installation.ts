@@ -11,6 +11,7 @@ export const PASSWORD = "for-tests-only";
 /** Saves and closes everything, so that the next test finds an empty workbench. */
 export const TIDY_KEY = "F9";
 
+const PROPOSALS = "ide/User/globalStorage/pantheon.pantheon";
 const EXTRA_SETTINGS = {
   // Other programs' ports on this machine would raise notifications.
   "remote.autoForwardPorts": false,
@@ -87,8 +88,27 @@ export class Installation {
     });
   }
 
+  /** The audit log's entries of one kind, oldest first. */
+  audited(event: string): Record<string, unknown>[] {
+    const options = { env: this.engineEnv, encoding: "utf8", stdio: "pipe" } as const;
+    return execFileSync(built("pantheon-engine"), ["audit", "export"], options)
+      .split("\n")
+      .filter(Boolean)
+      .map((line) => (JSON.parse(line) as { entry: Record<string, unknown> }).entry)
+      .filter((entry) => entry.event === event);
+  }
+
+  /** The text of every file in which the extension keeps a proposal. */
+  storedProposals(): string[] {
+    const folder = this.path(PROPOSALS);
+    const names = fs.existsSync(folder) ? fs.readdirSync(folder, { recursive: true, encoding: "utf8" }) : [];
+    return names
+      .filter((name) => name.endsWith(".json"))
+      .map((name) => fs.readFileSync(path.join(folder, name), "utf8"));
+  }
+
   forgetProposals(): void {
-    fs.rmSync(this.path("ide/User/globalStorage/pantheon.pantheon"), { recursive: true, force: true });
+    fs.rmSync(this.path(PROPOSALS), { recursive: true, force: true });
   }
 
   git(folder: string, ...args: string[]): string {

@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
+import type { Ctx } from "../ctx.ts";
 import type { Diagnostic } from "../engine/types.ts";
 import { Failure } from "../failure.ts";
 import type { Proposal } from "../review/proposal.ts";
 import { type LineSpan, splitLines } from "../text/lines.ts";
+import { type ProjectContext, readProject } from "./project.ts";
 
 /** The engine's `limits::SELECTION_BYTES`. */
 const SELECTION_BYTES = 1024 * 1024;
@@ -40,6 +42,17 @@ export function capture(
     },
     hunks: [],
   };
+}
+
+/** The rules and the ignore list of a file's project, as they are now. */
+export async function captureProject({ log }: Ctx, uri: vscode.Uri): Promise<ProjectContext> {
+  if (uri.scheme !== "file") return {};
+  const workspace = vscode.workspace.getWorkspaceFolder(uri)?.uri.fsPath;
+  const unsaved = (file: string): string | undefined =>
+    vscode.workspace.textDocuments
+      .find((document) => document.isDirty && document.fileName === file)
+      ?.getText();
+  return readProject(workspace, uri.fsPath, unsaved, (reason) => log.warn(reason));
 }
 
 /** As many of the first lines as the context has room for. */

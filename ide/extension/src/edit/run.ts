@@ -2,15 +2,15 @@ import * as vscode from "vscode";
 import type { Ctx } from "../ctx.ts";
 import type { CommandInfo } from "../engine/types.ts";
 import { Failure } from "../failure.ts";
+import { reportDecision } from "../review/decision.ts";
 import type { Proposal } from "../review/proposal.ts";
 import { type Review, SCHEME } from "../review/review.ts";
 import { write } from "../review/writer.ts";
 import { describeSpan } from "../text/lines.ts";
 import { plain } from "../text/plain.ts";
 import { relocate } from "../text/relocate.ts";
-import { capture } from "./capture.ts";
+import { capture, captureProject } from "./capture.ts";
 import { inspectDisk } from "./disk.ts";
-import { nearestRules } from "./rules.ts";
 import { targetLines } from "./target.ts";
 
 export type EditCommand = Pick<CommandInfo, "name" | "title" | "needsInstruction">;
@@ -54,14 +54,14 @@ export async function runAgain(ctx: Ctx, review: Review): Promise<void> {
   const proposal = capture(document, place.span, { name: request.command, title });
   proposal.request.instruction = request.instruction;
   await propose(ctx, document, proposal);
-  if (proposal.hunks.length > 0) await ctx.reviews.discard(review);
+  // The old one may have been decided while the model wrote.
+  if (proposal.hunks.length === 0 || !ctx.reviews.of(review.uris.proposed)) return;
+  void reportDecision(ctx, review.proposal, 0);
+  await ctx.reviews.discard(review);
 }
 
 async function propose(ctx: Ctx, { uri }: vscode.TextDocument, proposal: Proposal): Promise<void> {
-  const root = vscode.workspace.getWorkspaceFolder(uri)?.uri;
-  if (root?.scheme === "file") {
-    proposal.request.rules = await nearestRules(root.fsPath, uri.fsPath, (reason) => ctx.log.warn(reason));
-  }
+  Object.assign(proposal.request, await captureProject(ctx, uri));
   await write(ctx, ctx.reviews.add(proposal), proposal.request);
 }
 

@@ -1,7 +1,7 @@
 import { Failure, messageOf } from "../failure.ts";
 import { readConnection } from "./connection.ts";
 import { failureFrom, readEditStream } from "./replies.ts";
-import type { CommandInfo, CommandList, EditRequest, EditResult, EngineStatus } from "./types.ts";
+import type { CommandInfo, CommandList, Decision, EditRequest, EditResult, EngineStatus } from "./types.ts";
 
 const QUERY_TIMEOUT_MS = 15_000;
 /** Lets an engine refuse a client that is too old or too new for it, rather than misread it. */
@@ -26,6 +26,13 @@ export class Engine {
     return this.call("/execute/interactive-diff", init, (response) =>
       readEditStream(response.body ?? new Blob([]).stream(), onDraft),
     );
+  }
+
+  decide(jobId: string, decision: Decision): Promise<void> {
+    const headers = { "content-type": "application/json" };
+    const signal = AbortSignal.timeout(QUERY_TIMEOUT_MS);
+    const init = { method: "POST", headers, body: JSON.stringify(decision), signal };
+    return this.call(`/jobs/${encodeURIComponent(jobId)}/decision`, init, () => Promise.resolve());
   }
 
   private query<T>(route: string): Promise<T> {

@@ -1,5 +1,6 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { Failure } from "../failure.ts";
+import { count } from "../text/plain.ts";
 import type { EditDelta, EditResult, Problem } from "./types.ts";
 
 /** Follows an edit's event stream to its result. `onDraft` gets all the provisional text so far. */
@@ -22,12 +23,20 @@ export async function readEditStream(
 /** Reads a problem document. A proxy on the way may have answered with anything else. */
 export function failureFrom(body: string, otherwise: string): Failure {
   try {
-    const { detail, hint, code } = JSON.parse(body) as Partial<Problem>;
-    if (typeof detail === "string") return new Failure(detail, hint, code);
+    const { detail, hint, code, retryAfterSecs } = JSON.parse(body) as Partial<Problem>;
+    const wait = retryAfterSecs ?? undefined;
+    if (typeof detail === "string") return new Failure(detail, withWait(hint ?? "", wait), code, wait);
   } catch {
     // Not JSON, which the general message covers.
   }
   return new Failure(otherwise, "Check that PANTHEON_URL names the engine.", "engine_unreachable");
+}
+
+/** Puts the time to wait into a hint, unless the engine has. */
+function withWait(hint: string, seconds: number | undefined): string {
+  if (seconds === undefined || hint.startsWith("Wait ")) return hint;
+  const span = seconds < 120 ? count(seconds, "second") : count(Math.ceil(seconds / 60), "minute");
+  return `Wait ${span}. ${hint}`.trim();
 }
 
 async function* serverSentEvents(body: AsyncIterable<Uint8Array>): AsyncGenerator<EventSourceMessage> {

@@ -3,9 +3,18 @@ import type { Engine } from "./client.ts";
 import type { EngineStatus } from "./types.ts";
 
 export interface Standing {
-  state: "connecting" | "ready" | "no model key" | "unreachable" | "token refused" | "update needed";
+  state:
+    | "connecting"
+    | "ready"
+    | "rate limited"
+    | "no model key"
+    | "unreachable"
+    | "token refused"
+    | "update needed";
   /** A sentence or two, with the next step if something is wrong. */
   detail: string;
+  /** The engine wants no request before that. */
+  retryAfterSecs?: number;
 }
 
 export function standingOf(engine: Engine): Promise<Standing> {
@@ -13,7 +22,16 @@ export function standingOf(engine: Engine): Promise<Standing> {
 }
 
 function fromStatus({ version, user, model, checks }: EngineStatus): Standing {
-  if (model) return { state: "ready", detail: `Engine ${version}, model ${model}, signed in as ${user}.` };
+  if (model) {
+    // The other checks are for an admin, and `gods doctor` has them.
+    const expiry = checks.find(({ name, state }) => name === "token" && state !== "ok");
+    const sentences = [
+      `Engine ${version}, model ${model}, signed in as ${user}.`,
+      expiry?.detail,
+      expiry?.hint,
+    ];
+    return { state: "ready", detail: sentences.filter(Boolean).join(" ") };
+  }
   const check = checks.find(({ name }) => name === "model");
   const detail = [check?.detail ?? "The engine has no model key.", check?.hint].filter(Boolean).join(" ");
   return { state: "no model key", detail };
@@ -21,7 +39,8 @@ function fromStatus({ version, user, model, checks }: EngineStatus): Standing {
 
 function fromError(error: unknown): Standing {
   const detail = messageOf(error);
-  const code = error instanceof Failure ? error.code : undefined;
+  const { code, retryAfterSecs } = error instanceof Failure ? error : {};
+  if (code === "rate_limited") return { state: "rate limited", detail, retryAfterSecs };
   if (code === "unauthorized") return { state: "token refused", detail };
   if (code === "incompatible_client") return { state: "update needed", detail };
   return { state: "unreachable", detail };

@@ -34,6 +34,10 @@ export function flowArguments(name: string, { args, lang, instruction }: FlowInp
   ];
 }
 
+export function allowArguments(jobId: string, reason: string): string[] {
+  return ["allow", `--reason=${reason}`, "--events", "--yes", "--", jobId];
+}
+
 /** Runs `gods … --events` to its end. A job that failed is a report; gods' own failure is thrown. */
 export async function runGods({ program, args, cwd, signal, onEvent, onText }: GodsRun): Promise<FlowReport> {
   const child = spawn(program, args, { cwd, stdio: ["ignore", "pipe", "pipe"] });

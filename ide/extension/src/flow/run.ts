@@ -6,9 +6,12 @@ import type { CliEvent, CommandInfo, FlowReport } from "../engine/types.ts";
 import { Failure } from "../failure.ts";
 import { count, plain } from "../text/plain.ts";
 import { confirm, inform, reportError, warn } from "../ui/notify.ts";
-import { flowArguments, type FlowInputs, runGods } from "./gods.ts";
+import { allowArguments, flowArguments, type FlowInputs, runGods } from "./gods.ts";
 import { askInputs, chooseRepository } from "./inputs.ts";
-import { summarize } from "./summary.ts";
+import { askAllowance } from "./secrets.ts";
+import { describeFindings, summarize } from "./summary.ts";
+
+const ALLOW = "Allow…";
 
 /** Asks, confirms once, and lets `gods` do the rest, so that the editor and the terminal behave alike. */
 export async function runFlow(ctx: Ctx, command: CommandInfo): Promise<void> {
@@ -18,11 +21,15 @@ export async function runFlow(ctx: Ctx, command: CommandInfo): Promise<void> {
   const repository = await chooseRepository();
   const inputs = repository && (await askInputs(command));
   if (!inputs || !(await confirmFlow(command, inputs, repository))) return;
+  await runJob(ctx, command, flowArguments(command.name, inputs), repository);
+}
 
+async function runJob(ctx: Ctx, command: CommandInfo, args: string[], repository: string): Promise<void> {
   const notes: string[] = [];
   try {
-    const report = await follow(ctx, command, inputs, repository, notes);
-    void present(ctx, report, notes);
+    const report = await follow(ctx, command, args, repository, notes);
+    const reason = await present(ctx, report, notes);
+    if (reason) await runJob(ctx, command, allowArguments(report.jobId, reason), repository);
   } catch (error) {
     if (!(error instanceof Failure && error.code === "cancelled")) throw error;
     void inform(error.message);
@@ -49,7 +56,7 @@ function confirmFlow(
 async function follow(
   ctx: Ctx,
   command: CommandInfo,
-  inputs: FlowInputs,
+  args: string[],
   cwd: string,
   notes: string[],
 ): Promise<FlowReport> {
@@ -68,7 +75,6 @@ async function follow(
         else progress.report({ message: plain(event.message) });
       };
       const onText = (line: string): void => ctx.log.info(`gods: ${line}`);
-      const args = flowArguments(command.name, inputs);
       return ctx.status.during(
         runGods({ program: findGods(), args, cwd, signal: stop.signal, onEvent, onText }),
       );
@@ -76,15 +82,23 @@ async function follow(
   );
 }
 
-async function present(ctx: Ctx, report: FlowReport, notes: string[]): Promise<void> {
+/** Gives the user's reason, if they allow what stopped the job. */
+async function present(ctx: Ctx, report: FlowReport, notes: string[]): Promise<string | undefined> {
   for (const { path, additions, deletions } of report.files ?? []) {
     ctx.log.info(`  ${path} +${additions} -${deletions}`);
   }
   if (report.summary) ctx.log.info(report.summary);
+  for (const finding of report.secrets ?? []) ctx.log.warn(`  ${describeFindings([finding], 1)}`);
   const { tone, text } = summarize(report, notes);
-  if (tone === "failed") return reportError(ctx.log, text);
+  if (tone === "failed") {
+    await reportError(ctx.log, text);
+    return undefined;
+  }
   ctx.log.info(text);
-  if (await (tone === "fine" ? inform : warn)(text, "Show Log")) ctx.log.show();
+  const actions = tone === "stopped" ? [ALLOW, "Show Log"] : ["Show Log"];
+  const choice = await (tone === "fine" ? inform : warn)(text, ...actions);
+  if (choice === "Show Log") ctx.log.show();
+  return choice === ALLOW ? askAllowance(report) : undefined;
 }
 
 /** The setting has machine scope: a repository must not choose the program that is handed the token. */

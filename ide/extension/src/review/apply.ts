@@ -6,6 +6,7 @@ import { type LineSpan, splitLines } from "../text/lines.ts";
 import { count } from "../text/plain.ts";
 import { relocate } from "../text/relocate.ts";
 import { confirm, warn } from "../ui/notify.ts";
+import { reportDecision } from "./decision.ts";
 import { applyHunks, type JudgedHunk, type Subset, wanted } from "./hunks.ts";
 import type { Review } from "./review.ts";
 
@@ -45,6 +46,7 @@ async function applyToFile(ctx: Ctx, review: Review, hunks: JudgedHunk[]): Promi
     throw new Failure(`The editor did not take the change to ${review.fileName}.`, "Accept it again.");
   }
   ctx.log.info(`${request.command}: applied ${count(hunks.length, "hunk")} to ${request.filePath}`);
+  void reportDecision(ctx, review.proposal, hunks.length);
 
   const line = place.span.start + (hunks[0]?.oldStart ?? 0);
   try {

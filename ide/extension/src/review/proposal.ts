@@ -14,6 +14,8 @@ export interface Proposal {
   /** The lines of `fileText` that are `request.code`. */
   span: LineSpan;
   request: EditRequest;
+  /** The job that made the hunks. */
+  jobId?: string;
   /** Empty until the model has answered. */
   hunks: JudgedHunk[];
 }

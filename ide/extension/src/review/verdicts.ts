@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import type { Ctx } from "../ctx.ts";
 import { inform } from "../ui/notify.ts";
 import { apply } from "./apply.ts";
+import { reportDecision } from "./decision.ts";
 import { accepted, firstVerdict, type JudgedHunk, nextHunk, pending, undecided, wanted } from "./hunks.ts";
 import type { Review } from "./review.ts";
 
@@ -24,6 +25,7 @@ export async function rejectRest(ctx: Ctx, review: Review): Promise<void> {
 export async function reject(ctx: Ctx, review: Review): Promise<void> {
   if (!review.ready) return;
   ctx.log.info(`${review.proposal.request.command}: rejected`);
+  void reportDecision(ctx, review.proposal, 0);
   await ctx.reviews.discard(review);
 }
 

@@ -1,10 +1,12 @@
 import * as vscode from "vscode";
 import type { Ctx } from "../ctx.ts";
+import { captureProject } from "../edit/capture.ts";
 import type { EditRequest, EditResult } from "../engine/types.ts";
 import { Failure } from "../failure.ts";
 import { describeSpan } from "../text/lines.ts";
 import { count } from "../text/plain.ts";
 import { inform } from "../ui/notify.ts";
+import { reportDecision } from "./decision.ts";
 import { applyHunks, firstVerdict, wanted } from "./hunks.ts";
 import type { Review, Writing } from "./review.ts";
 import { reveal } from "./verdicts.ts";
@@ -30,6 +32,9 @@ export async function write(ctx: Ctx, review: Review, request: EditRequest): Pro
     if (result.hunks.length === 0) {
       void inform(`${proposal.title} found nothing to change in ${review.fileName}.`);
     } else {
+      // A revision ends the proposal before it, of which nothing was applied.
+      void reportDecision(ctx, proposal, 0);
+      proposal.jobId = result.jobId;
       proposal.hunks = result.hunks.map((hunk) => ({ ...hunk, verdict: firstVerdict(hunk) }));
       review.current = Math.max(proposal.hunks.findIndex(wanted), 0);
     }
@@ -54,12 +59,15 @@ export async function revise(ctx: Ctx, review: Review): Promise<void> {
     placeHolder: "Shorter, and keep the early return",
     ignoreFocusOut: true,
   });
+  if (!feedback?.trim()) return;
+  // A proposal can be weeks old, and its file withheld since.
+  const project = await captureProject(ctx, review.source);
   // The box stays open while the user works on, so the review may have ended meanwhile.
   const current = ctx.reviews.of(review.uris.proposed);
-  if (!feedback?.trim() || !current?.ready) return;
+  if (!current?.ready) return;
   const { request, hunks } = review.proposal;
   const previousCode = applyHunks(request.code, hunks, wanted).text;
-  await write(ctx, review, { ...request, revision: { previousCode, feedback } });
+  await write(ctx, review, { ...request, ...project, revision: { previousCode, feedback } });
 }
 
 /** Closing a diff stops its model. */

@@ -51,7 +51,7 @@ export class Status implements vscode.Disposable {
     this.standing = standing;
     this.draw();
     const delay = standing.state === "ready" ? POLL_MS.ready : POLL_MS.troubled;
-    this.timer = setTimeout(() => void this.check(), delay);
+    this.timer = setTimeout(() => void this.check(), Math.max(delay, (standing.retryAfterSecs ?? 0) * 1000));
   }
 
   dispose(): void {
@@ -73,6 +73,7 @@ const LOOKS: Record<Standing["state"] | "working", { icon: string; background?: 
   connecting: { icon: "loading~spin" },
   working: { icon: "loading~spin" },
   ready: { icon: "sparkle" },
+  "rate limited": { icon: "watch" },
   "no model key": { icon: "key", background: "warningBackground" },
   unreachable: { icon: "debug-disconnect", background: "errorBackground" },
   "token refused": { icon: "lock", background: "errorBackground" },

@@ -14,6 +14,8 @@ export interface Writing {
   draft: string;
   /** The line of the right side that the model had reached at the last redraw. */
   line: number;
+  /** The first line in view when the diff last followed the model. */
+  top?: number;
   stop: AbortController;
 }
 

@@ -120,10 +120,16 @@ function followModel(review: Review): void {
   const editor = review.editor();
   if (!writing || !editor) return;
   const last = Math.min(writing.line, editor.document.lineCount - 1);
-  const watched = editor.visibleRanges.some(({ start, end }) => start.line <= last && last <= end.line + 1);
+  const top = editor.visibleRanges[0]?.start.line;
+  // A slow page may not have scrolled yet, which is not the user's doing.
+  const watched =
+    top === writing.top ||
+    editor.visibleRanges.some(({ start, end }) => start.line <= last && last <= end.line + 1);
   writing.line = proposal.span.start + preview(proposal.request.code, writing.draft).written;
   const place = new vscode.Range(writing.line, 0, writing.line, 0);
-  if (watched) editor.revealRange(place, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+  if (!watched) return;
+  writing.top = top;
+  editor.revealRange(place, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
 }
 
 function ranges(spans: LineSpan[]): vscode.Range[] {

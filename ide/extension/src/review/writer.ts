@@ -25,7 +25,8 @@ export async function write(ctx: Ctx, review: Review, request: EditRequest): Pro
   ctx.reviews.keyGuard.lift();
   ctx.reviews.changed(review);
   ctx.log.info(`${request.command}: ${request.filePath}, ${describeSpan(proposal.span)}`);
-  const opening = review.show();
+  // The model may have written much by the time that the diff is open.
+  const opening = review.show().then(() => ctx.reviews.changed(review));
   try {
     const [result] = await Promise.all([ctx.status.during(stream(ctx, review, writing, request)), opening]);
     ctx.log.info(`${request.command}: job ${result.jobId} proposes ${count(result.hunks.length, "hunk")}`);

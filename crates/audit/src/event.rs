@@ -56,21 +56,23 @@ pub enum Event<'a> {
         #[serde(flatten)]
         cause: Cause<'a>,
     },
-    /// One ref of a user's own push. The remote sees only the engine's account.
-    Pushed {
+    /// A user's own git. The remote sees only the engine's account.
+    Fetched {
         repository: &'a str,
-        reference: &'a str,
-        old: Option<&'a str>,
-        new: Option<&'a str>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        refusal: Option<&'a str>,
+    },
+    PushStarted {
+        repository: &'a str,
+        refs: Vec<RefUpdate<'a>>,
+    },
+    PushEnded {
+        repository: &'a str,
+        refs: Vec<RefUpdate<'a>>,
     },
     SecretAllowed {
         job: &'a str,
         repository: &'a str,
         #[serde(flatten)]
         finding: &'a SecretFinding,
-        fingerprint: &'a str,
         reason: &'a str,
     },
     TokenCreated {
@@ -95,6 +97,15 @@ pub enum Event<'a> {
     EngineStarted {
         version: &'a str,
     },
+}
+
+#[derive(Serialize)]
+pub struct RefUpdate<'a> {
+    pub name: &'a str,
+    pub old: Option<String>,
+    pub new: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<&'a str>,
 }
 
 #[derive(Serialize)]

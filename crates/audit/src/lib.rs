@@ -9,6 +9,6 @@ mod key;
 mod verifier;
 
 pub use chain::{Head, Link, Sealed};
-pub use event::{Cause, Event, ModelUse};
+pub use event::{Cause, Event, ModelUse, RefUpdate};
 pub use key::{Key, PublicKey};
 pub use verifier::{Fault, Verifier};

@@ -112,7 +112,7 @@ pub struct PullRequest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SecretFinding {
     pub path: String,
-    /// Counted from 1.
+    /// Counted from 1. It is 0 for a secret in the file's name.
     pub line: usize,
     /// Such as `GitHub token`.
     pub kind: String,

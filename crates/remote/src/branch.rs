@@ -10,9 +10,12 @@ const LONGEST_NAME: usize = 240;
 pub struct BranchName(String);
 
 impl BranchName {
-    /// Whether a host could take the ref for this branch. Some ignore case.
+    /// Whether the ref could be taken for this branch. Some hosts ignore case, and git prefers a tag of the same name.
     pub fn may_be(&self, reference: &str) -> bool {
-        self.reference().to_lowercase() == reference.to_lowercase()
+        let (name, reference) = (self.0.to_lowercase(), reference.to_lowercase());
+        ["refs/heads/", "refs/tags/", "refs/"]
+            .iter()
+            .any(|space| reference.strip_prefix(space) == Some(&name))
     }
 
     pub fn reference(&self) -> String {

@@ -32,7 +32,7 @@ pub use known_hosts::{HostKey, KnownHosts, SshHost};
 pub use mirror::{Branches, Mirror, PushError};
 pub use pantheon_forge::{Draft, GitHubApp, Kind as ForgeKind};
 pub use patterns::Patterns;
-pub use relay::{PushRights, Relayed, Service, Update};
+pub use relay::{PushRequest, PushRights, Relayed, Service, Update};
 pub use ssh_key::SshKey;
 
 use crate::credentials::Credentials;

@@ -23,6 +23,11 @@ pub struct JobLimits {
 }
 
 impl Store {
+    /// Fails if the user's jobs are paused for prompt leaks.
+    pub async fn check_pause(&self, user: &str, limits: JobLimits) -> Result<()> {
+        limits.enforce_pause(&mut *self.pool.acquire().await?, user).await
+    }
+
     /// Forgets a user's prompt leaks, and returns how many there were.
     pub async fn pardon(&self, user: &str) -> Result<u64> {
         let mut transaction = self.pool.begin().await?;
@@ -39,21 +44,8 @@ impl Store {
 impl JobLimits {
     /// Call it once the new job is inserted and audited: it is then counted, and no other is being admitted.
     pub(crate) async fn enforce(self, transaction: &mut AnyConnection, owner: &str) -> Result<()> {
-        let Self { at_once, per_minute, leaks_per_hour } = self;
-        let leaks = "SELECT finished_at FROM jobs WHERE owner = $1 AND leaked = 1 AND finished_at > $2
-                     ORDER BY finished_at DESC LIMIT 1 OFFSET $3";
-        if let Some(wait) =
-            wait_for(transaction, leaks, owner, HOUR, leaks_per_hour.saturating_sub(1)).await?
-        {
-            let detail = format!(
-                "The model repeated a private prompt in {leaks_per_hour} of your jobs within an hour, so your jobs are paused."
-            );
-            let hint = format!(
-                "Wait {} minutes, or an admin can run `pantheon-engine user pardon {owner}`.",
-                wait.div_ceil(60)
-            );
-            return Err(over_limit(detail, hint, wait));
-        }
+        let Self { at_once, per_minute, .. } = self;
+        self.enforce_pause(transaction, owner).await?;
 
         let starts = "SELECT created_at FROM jobs WHERE owner = $1 AND created_at > $2
                       ORDER BY created_at DESC LIMIT 1 OFFSET $3";
@@ -70,6 +62,25 @@ impl JobLimits {
             let detail = format!("You have reached the limit of unfinished jobs, which is {at_once}.");
             let hint = "Wait for one, or stop one with `gods cancel`. An admin can raise PANTHEON_USER_JOBS_AT_ONCE.";
             return Err(over_limit(detail, hint.to_owned(), BUSY_WAIT_SECS));
+        }
+        Ok(())
+    }
+
+    async fn enforce_pause(self, transaction: &mut AnyConnection, owner: &str) -> Result<()> {
+        let leaks_per_hour = self.leaks_per_hour;
+        let leaks = "SELECT finished_at FROM jobs WHERE owner = $1 AND leaked = 1 AND finished_at > $2
+                     ORDER BY finished_at DESC LIMIT 1 OFFSET $3";
+        if let Some(wait) =
+            wait_for(transaction, leaks, owner, HOUR, leaks_per_hour.saturating_sub(1)).await?
+        {
+            let detail = format!(
+                "The model repeated a private prompt in {leaks_per_hour} of your jobs within an hour, so your jobs are paused."
+            );
+            let hint = format!(
+                "Wait {} minutes, or an admin can run `pantheon-engine user pardon {owner}`.",
+                wait.div_ceil(60)
+            );
+            return Err(over_limit(detail, hint, wait));
         }
         Ok(())
     }

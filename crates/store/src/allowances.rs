@@ -3,6 +3,7 @@
 use pantheon_audit::Event;
 use pantheon_protocol::SecretFinding;
 
+use crate::jobs::read_job;
 use crate::{JobLimits, Result, Store, StoredJob, new_id, now};
 
 impl Store {
@@ -50,6 +51,11 @@ impl Store {
         Ok(successor)
     }
 
+    pub async fn successor(&self, job_id: &str) -> Result<Option<StoredJob>> {
+        let select = sqlx::query("SELECT * FROM jobs WHERE continues = $1").bind(job_id);
+        select.fetch_optional(&self.pool).await?.as_ref().map(read_job).transpose()
+    }
+
     /// The fingerprints of the values that the user may push to the repository.
     pub async fn allowed_secrets(&self, owner: &str, repository: &str) -> Result<Vec<String>> {
         let select =
@@ -57,7 +63,8 @@ impl Store {
         Ok(select.bind(owner).bind(repository).fetch_all(&self.pool).await?)
     }
 
-    /// Each finding comes with its fingerprint.
+    /// Each finding comes with its fingerprint. That stays out of the audit log, since a weak password could be
+    /// guessed from it.
     pub async fn allow_secrets(
         &self,
         owner: &str,
@@ -71,7 +78,7 @@ impl Store {
             let insert =
                 sqlx::query("INSERT INTO allowed_secrets VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
             insert.bind(owner).bind(repository).bind(fingerprint).execute(&mut *transaction).await?;
-            let allowed = Event::SecretAllowed { job, repository, finding, fingerprint, reason };
+            let allowed = Event::SecretAllowed { job, repository, finding, reason };
             self.audit_in(&mut transaction, Some(owner), &allowed).await?;
         }
         Ok(transaction.commit().await?)

@@ -1,6 +1,7 @@
 //! What works and what does not, for the start-up log, `gods doctor` and the editor.
 
 use pantheon_protocol::{Check, CheckState, ErrorCode, Failure};
+use pantheon_remote::Patterns;
 
 use crate::Engine;
 
@@ -11,32 +12,41 @@ impl Engine {
         provider.key().is_ok().then(|| provider.model.clone())
     }
 
-    /// What can be told without the network.
-    pub async fn checks(&self) -> Vec<Check> {
+    /// What can be told without the network, to a user or, with none, to the admin.
+    pub async fn checks(&self, user: Option<&str>) -> Result<Vec<Check>, Failure> {
         let mut checks = vec![self.model_check()];
         checks.extend_from_slice(self.tool_checks.get_or_init(|| self.check_tools()).await);
         checks.extend(self.parts.gateway.checks());
-        checks.push(self.remotes_check());
+        checks.push(match self.narrowed_remotes(user).await? {
+            Some(granted) if granted.texts().is_empty() => Check::ok("remotes", "none is granted to you"),
+            Some(granted) => Check::ok("remotes", granted.texts().join(", ")),
+            None => self.remotes_check(),
+        });
         checks.extend(self.command_checks());
-        checks
+        Ok(checks)
     }
 
     /// The same, after really trying the model key and the remotes: the user's, or with no user, all.
     pub async fn diagnose(&self, user: Option<&str>) -> Result<Vec<Check>, Failure> {
-        let granted = match user {
-            Some(user) => self.granted_remotes(user).await?,
-            None => None,
-        };
+        let granted = self.narrowed_remotes(user).await?;
         let try_key =
             async { if self.model().is_some() { Some(self.parts.gateway.try_key().await) } else { None } };
-        let (mut checks, model, remotes) =
-            tokio::join!(self.checks(), try_key, self.parts.remotes.diagnose(granted.as_ref()));
+        let (checks, model, remotes) =
+            tokio::join!(self.checks(user), try_key, self.parts.remotes.diagnose(granted.as_ref()));
+        let mut checks = checks?;
         if let Some(model) = model {
             checks.retain(|check| check.name != model.name);
             checks.insert(0, model);
         }
         checks.extend(remotes);
         Ok(checks)
+    }
+
+    async fn narrowed_remotes(&self, user: Option<&str>) -> Result<Option<Patterns>, Failure> {
+        match user {
+            Some(user) => self.granted_remotes(user).await,
+            None => Ok(None),
+        }
     }
 
     fn model_check(&self) -> Check {

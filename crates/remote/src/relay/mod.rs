@@ -15,7 +15,7 @@ use pantheon_protocol::Failure;
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::process::{ChildStdout, Command};
 
-pub use self::push::{PushRights, Relayed, Update};
+pub use self::push::{PushRequest, PushRights, Relayed, Update};
 use crate::Mirror;
 use crate::git::{TRANSFER_TIMEOUT, words};
 

@@ -35,14 +35,14 @@ pub struct PushRights {
 }
 
 /// A push that has been dealt with.
-#[derive(Default)]
 pub struct Relayed {
     /// The answer to git.
     pub report: Vec<u8>,
     pub updates: Vec<Update>,
 }
 
-struct Request {
+/// What comes before a push's objects.
+pub struct PushRequest {
     updates: Vec<Update>,
     capabilities: Vec<String>,
     options: Vec<String>,
@@ -60,33 +60,27 @@ pub struct Update {
 }
 
 impl Mirror {
-    /// Reads a push as it streams in, and passes on what the user may do.
+    /// Reads the rest of a push as it streams in, and passes on what the user may do.
     pub async fn receive_pack(
         &self,
+        mut request: PushRequest,
         mut body: impl AsyncRead + Unpin,
         rights: PushRights,
         scratch: &Path,
-    ) -> Result<Relayed, Failure> {
-        let mut request = Request::read(&mut body).await.map_err(|error| {
-            Failure::new(ErrorCode::InvalidRequest, format!("The push cannot be read: {error}."))
-        })?;
-        // Before a large push, git sends an empty one to try its credentials.
-        if request.updates.is_empty() {
-            return Ok(Relayed::default());
-        }
+    ) -> Relayed {
         let messages = match self.pass_on(&mut request, &mut body, rights, scratch).await {
             Ok(messages) => messages,
             Err(failure) => format!("{}\n{}", failure.detail, failure.hint.unwrap_or_default()),
         };
         // git reads the report only once it has sent everything.
         let _gone_anyway = tokio::io::copy(&mut body.take(MOST_PACK_BYTES), &mut tokio::io::sink()).await;
-        Ok(Relayed { report: request.report(&messages), updates: request.updates })
+        Relayed { report: request.report(&messages), updates: request.updates }
     }
 
     /// Fills in each update's result, and returns what to show the user.
     async fn pass_on(
         &self,
-        request: &mut Request,
+        request: &mut PushRequest,
         pack: &mut (impl AsyncRead + Unpin),
         rights: PushRights,
         scratch: &Path,
@@ -196,8 +190,18 @@ impl fmt::Display for Update {
     }
 }
 
-impl Request {
-    async fn read(body: &mut (impl AsyncRead + Unpin)) -> std::io::Result<Self> {
+impl PushRequest {
+    pub async fn read(body: &mut (impl AsyncRead + Unpin)) -> Result<Self, Failure> {
+        Self::parse(body).await.map_err(|error| {
+            Failure::new(ErrorCode::InvalidRequest, format!("The push cannot be read: {error}."))
+        })
+    }
+
+    pub fn updates(&self) -> &[Update] {
+        &self.updates
+    }
+
+    async fn parse(body: &mut (impl AsyncRead + Unpin)) -> std::io::Result<Self> {
         let mut request = Self { updates: Vec::new(), capabilities: Vec::new(), options: Vec::new() };
         // A shallow clone lists where its history ends. The mirror has all of it.
         for line in
@@ -265,6 +269,8 @@ impl Update {
     fn rewriting(&self, repository: &Repository) -> Option<&'static str> {
         match (self.old, self.new) {
             (_, None) => Some("a deletion"),
+            // It makes git show another object in place of one that is there.
+            _ if self.reference.starts_with("refs/replace/") => Some("replacing an object"),
             (None, _) => None,
             (Some(old), Some(new)) if old == new => None,
             _ if self.reference.starts_with("refs/tags/") => Some("moving a tag"),

@@ -39,7 +39,7 @@ pub async fn git_flow(
 /// Pushes the commit of a job that failed with `secret_found`, as a new job that needs no model.
 ///
 /// The values that were found are audited, and pass from now on for this user and repository. Asking again gives the
-/// same job.
+/// same job, unless that could not push.
 #[utoipa::path(
     post, path = "/jobs/{id}/allow", tag = "work", request_body = Allowance,
     params(("id" = String, Path), ("Prefer" = Option<String>, Header, description = "`respond-async` answers at once, with 202")),

@@ -50,7 +50,7 @@ async fn serve(engine: &Engine, user: &str, request: Request) -> Result<Response
         if let (&Method::GET, Some(url)) =
             (&head.method, target.strip_suffix(&format!("/info/refs?service={name}")))
         {
-            let refs = engine.remote(user, url).await?.advertise(service, protocol).await?;
+            let refs = engine.advertise(user, url, service, protocol).await?;
             return Ok(answer(service, "advertisement", refs.into()));
         }
         if let (&Method::POST, Some(url)) = (&head.method, target.strip_suffix(&format!("/{name}"))) {

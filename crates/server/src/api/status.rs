@@ -22,7 +22,8 @@ pub async fn status(
     State(engine): State<Engine>,
     Extension(token): Extension<Token>,
 ) -> ApiResult<Json<EngineStatus>> {
-    describe(&engine, token, engine.checks().await).await
+    let checks = engine.checks(Some(&token.owner)).await?;
+    describe(&engine, token, checks).await
 }
 
 /// The same, after trying the model key and the user's remotes. It can take 30 seconds.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use pantheon_audit::{Head, PublicKey, Sealed, Verifier};
 use pantheon_store::Store;
 
@@ -78,11 +79,10 @@ async fn verify(Checks { heads, mut keys, file, after }: Checks) -> Result<Range
 }
 
 fn verify_export(file: &Path, mut verifier: Verifier) -> Result<RangeInclusive<i64>> {
-    let unreadable = || format!("{} cannot be read", file.display());
-    for line in BufReader::new(File::open(file).with_context(unreadable)?).split(b'\n') {
-        let line = line.with_context(unreadable)?;
+    for line in open_text(file)?.split(b'\n') {
+        let line = line.with_context(|| format!("{} cannot be read", file.display()))?;
         let text = String::from_utf8_lossy(&line);
-        let text = text.trim_start_matches('\u{FEFF}').trim();
+        let text = text.trim();
         if !text.is_empty() {
             verifier.next(&text.parse().map_err(|_| verifier.unreadable())?)?;
         }
@@ -104,9 +104,14 @@ async fn each_entry(
 }
 
 fn read_head(file: &Path) -> Result<Head> {
-    let text = std::fs::read_to_string(file).with_context(|| format!("{} cannot be read", file.display()))?;
-    serde_json::from_str(text.trim_start_matches('\u{FEFF}'))
+    serde_json::from_reader(open_text(file)?)
         .with_context(|| format!("{} is not what `audit head` prints", file.display()))
+}
+
+/// As UTF-8 with no byte order mark. PowerShell's `>` writes UTF-16.
+fn open_text(file: &Path) -> Result<impl BufRead> {
+    let file = File::open(file).with_context(|| format!("{} cannot be read", file.display()))?;
+    Ok(BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(file)))
 }
 
 /// A new, empty log would pass for a whole one.

@@ -14,10 +14,10 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use pantheon_remote::KnownHosts;
 use pantheon_store::{AuditKey, Store};
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use tempfile::TempDir;
 
 use crate::settings::Settings;
@@ -68,11 +68,27 @@ impl DataFolder {
         // `serve` and `token create` may both be first, and SQLite has no lock for migrations.
         let lock = self.lock_file("setup.lock")?;
         lock.lock()?;
-        let key = settings.key("PANTHEON_AUDIT_KEY")?;
-        let key = key.map_or_else(|| secret_file::read_or_generate(&self.root.join("audit-key")), Ok)?;
-        Store::open(&url, AuditKey::from_secret(key.expose_secret()))
-            .await
-            .map_err(|error| anyhow::anyhow!("{error}"))
+        let open = async |key: &SecretString| {
+            Store::open(&url, AuditKey::from_secret(key.expose_secret()))
+                .await
+                .map_err(|error| anyhow::anyhow!("{error}"))
+        };
+        let file = self.root.join("audit-key");
+        if let Some(key) = settings
+            .key("PANTHEON_AUDIT_KEY")?
+            .map_or_else(|| secret_file::read(&file), |key| Ok(Some(key)))?
+        {
+            return open(&key).await;
+        }
+        let key = secret_file::random()?;
+        let store = open(&key).await?;
+        ensure!(
+            store.audit_head().await?.number == 0,
+            "The audit log has entries, but its key {} is missing. Restore it, or set PANTHEON_AUDIT_KEY to go on with a new key.",
+            file.display()
+        );
+        secret_file::replace(&file, &key)?;
+        Ok(store)
     }
 
     pub fn signing_keys(&self, settings: &Settings) -> Result<SigningKeys> {

@@ -11,6 +11,7 @@ use pantheon_prompt::Command;
 use pantheon_protocol::{
     CommandKind, EditRequest, EditResult, ErrorCode, Failure, JobOutcome, JobStatus, Verdict, limits,
 };
+use pantheon_secret::mask;
 use pantheon_store::{Ending, NewEdit};
 use serde_json::json;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
@@ -52,9 +53,9 @@ impl Engine {
             return Err(interrupted());
         }
 
-        let prompt_version = &catalog.prompt_version(command);
-        let edit =
-            NewEdit { owner: user, command: &request.command, prompt_version, path: &request.file_path };
+        let (prompt_version, path) =
+            (&catalog.prompt_version(command), &mask(&request.file_path).into_owned());
+        let edit = NewEdit { owner: user, command: &request.command, prompt_version, path };
         let lease = store.start_edit(&settings.worker, edit, settings.job_limits).await?;
         let (sender, updates) = mpsc::unbounded_channel();
         let edit = Edit { job_id: lease.job_id.clone(), updates };

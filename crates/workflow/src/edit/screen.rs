@@ -16,7 +16,7 @@ pub(super) struct Screened {
 
 pub(super) fn check_file(request: &EditRequest) -> Result<(), Failure> {
     withheld(request).reason(Path::new(&request.file_path)).map_or(Ok(()), |reason| {
-        let detail = format!("{} is never sent to a model: {reason}.", request.file_path);
+        let detail = format!("{} is never sent to a model: {reason}.", mask(&request.file_path));
         Err(Failure::new(ErrorCode::FileWithheld, detail).hint("Change this file by hand."))
     })
 }
@@ -25,6 +25,7 @@ pub(super) fn check_file(request: &EditRequest) -> Result<(), Failure> {
 pub(super) fn screen(original: EditRequest, private: Arc<Private>, key: &[u8; 32]) -> (Screened, Watch) {
     let (mut for_model, mut vault, mut watch) = (original.clone(), Vault::new(key), Watch::new(private));
     let withheld = withheld(&original);
+    for_model.file_path = mask(&original.file_path).into_owned();
     for_model.rules.retain(|rule| withheld.reason(Path::new(&rule.path)).is_none());
     // Their secrets are of other files, and do not belong in this one.
     for rule in &mut for_model.rules {

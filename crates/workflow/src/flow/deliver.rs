@@ -6,6 +6,7 @@ use pantheon_remote::{BranchName, Mirror, PushError};
 use pantheon_snapshot::commit::{self, Rebased};
 use pantheon_store::Ending;
 
+use super::gate::Objections;
 use super::record::{record, signature, with_work_kept};
 use super::{job_branch, pull_request, short};
 use crate::objects::{Objects, object_id};
@@ -22,6 +23,8 @@ pub(super) struct Delivery<'a> {
     pub objects: Objects,
     /// As it is recorded: a later attempt can tell from it which commit to push, and where.
     pub outcome: JobOutcome,
+    /// Why the secrets in the commit are none, if its user has said so.
+    pub allowance: Option<&'a str>,
 }
 
 enum Push {
@@ -62,6 +65,7 @@ impl Delivery<'_> {
         let Run { engine, owner, .. } = self.run;
         engine.remote(owner, self.request.repo_url.as_deref().unwrap_or_default()).await?;
         engine.check_branch(owner, self.mirror, &self.branch()?).await?;
+        self.pass_gate().await?;
         let _turn = self.mirror.turn_to_push().await;
         let mut rebases = 0;
         loop {
@@ -84,6 +88,8 @@ impl Delivery<'_> {
                         let signed =
                             self.run.engine.parts.settings.committer.sign(&self.objects, commit).await?;
                         self.record(signed).await?;
+                        // A merge follows renames, so the change may now be in other files.
+                        self.pass_gate().await?;
                         continue;
                     }
                     Rebased::Redundant => return Ok(None),
@@ -95,6 +101,13 @@ impl Delivery<'_> {
             self.outcome.diverted_reason = Some(reason);
             self.record(self.commit()?).await?;
         }
+    }
+
+    async fn pass_gate(&mut self) -> Result<(), Failure> {
+        let mut objections = Objections::to(self.run, &self.objects, self.commit()?).await?;
+        objections.clear(self.run, &self.mirror.address().to_string(), self.allowance.take()).await?;
+        self.outcome.secrets = objections.findings();
+        objections.refuse(self.run)
     }
 
     async fn push(&self, branch: &BranchName) -> Result<Push, Failure> {

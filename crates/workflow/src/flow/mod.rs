@@ -16,14 +16,14 @@ use pantheon_remote::Mirror;
 use pantheon_store::Ending;
 
 use self::deliver::Delivery;
-use self::gate::Gate;
+use self::gate::Objections;
 pub use self::record::Committer;
 pub(crate) use self::record::restore;
 use self::record::{record, with_work_kept};
 pub use self::submit::check_author;
 use self::workspace::Workspace;
 use crate::interrupted;
-use crate::objects::Objects;
+use crate::objects::{Objects, object_id};
 use crate::run::{Deadline, Run};
 
 /// How many paths a message names.
@@ -52,7 +52,7 @@ pub(crate) async fn perform(
                 Some(mirror) => Some(restore(&run.engine, mirror, &recorded, stored).await?),
                 None => None,
             };
-            (JobOutcome { secrets: Vec::new(), ..recorded }, objects)
+            (recorded, objects)
         }
         None => {
             if run.lease.attempt > 1 {
@@ -67,14 +67,11 @@ pub(crate) async fn perform(
     match (&outcome.commit, mirror, objects) {
         (None, ..) => Ok(Ending::Unchanged { message: "The agent changed nothing.".to_owned(), outcome }),
         (Some(_), Some(mirror), Some(objects)) if !request.dry_run => {
-            Gate { run, objects: &objects, outcome: &outcome }
-                .pass(&mirror.address().to_string(), allowance)
-                .await?;
-            Delivery { run, request, mirror: &mirror, objects, outcome }.deliver().await
+            Delivery { run, request, mirror: &mirror, objects, outcome, allowance }.deliver().await
         }
         (Some(commit), _, objects) => {
             if let Some(objects) = &objects {
-                Gate { run, objects, outcome: &outcome }.warn().await?;
+                Objections::to(run, objects, object_id(commit)?).await?.warn(run).await?;
             }
             let why = if request.dry_run { "this is a dry run" } else { "the work is local" };
             Ok(Ending::Succeeded {
@@ -90,6 +87,8 @@ async fn make_commit(
     request: &FlowRequest,
     mirror: Option<&Mirror>,
 ) -> Result<(JobOutcome, Objects), Failure> {
+    // The user may have been paused while the job was queued.
+    run.store().check_pause(&run.owner, run.engine.parts.settings.job_limits).await?;
     let deadline = Deadline::after(run.engine.parts.settings.flow_timeout, "PANTHEON_FLOW_TIMEOUT_SECS");
     let work = async {
         let workspace = deadline.limit(Workspace::prepare(run, request, mirror)).await?;
@@ -109,7 +108,11 @@ async fn make_commit(
     let keep = async |commit: Oid| record(run, &objects, commit, outcome.clone()).await;
     match (product.commit, product.stopped_by) {
         (Some(commit), None) => Ok((keep(commit).await?, objects)),
-        (Some(commit), Some(failure)) => Err(with_work_kept(run, &keep(commit).await?, failure)),
+        (Some(commit), Some(failure)) => {
+            let kept = keep(commit).await?;
+            Objections::to(run, &objects, commit).await?.warn(run).await?;
+            Err(with_work_kept(run, &kept, failure))
+        }
         (None, None) => Ok((outcome, objects)),
         (None, Some(failure)) => Err(failure),
     }

@@ -62,6 +62,8 @@ async fn work_and_commit(
     let path = PathBuf::from(request.path.as_deref().unwrap_or_default());
     let read_base = move |repository: &Repository| {
         let view = View::read(repository, base)?;
+        // A broken policy would stop the push, so it is found before the model is paid.
+        view.protected(repository, "")?;
         Ok((rules::read(repository, &view, &path)?, view.file_paths(), view))
     };
     let (rules, paths, view) = objects.with(read_base).await?;

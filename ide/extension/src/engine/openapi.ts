@@ -193,7 +193,7 @@ export interface paths {
         /**
          * Pushes the commit of a job that failed with `secret_found`, as a new job that needs no model.
          * @description The values that were found are audited, and pass from now on for this user and repository. Asking again gives the
-         *     same job.
+         *     same job, unless that could not push.
          */
         post: operations["allow_secrets"];
         delete?: never;
@@ -765,7 +765,7 @@ export interface components {
         SecretFinding: {
             /** @description Such as `GitHub token`. */
             kind: string;
-            /** @description Counted from 1. */
+            /** @description Counted from 1. It is 0 for a secret in the file's name. */
             line: number;
             /** @description Too little of the value to use it. */
             masked: string;

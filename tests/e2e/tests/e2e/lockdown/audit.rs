@@ -1,8 +1,10 @@
 //! The audit log. How its chain shows each kind of change is tested in `pantheon-audit`.
 
 use std::fs;
+use std::process::Stdio;
 
 use super::*;
+use crate::harness::eventually;
 
 #[track_caller]
 fn assert_holds(entry: &Value, fields: Value) {
@@ -106,8 +108,10 @@ async fn an_export_is_checked_without_the_engine_and_across_a_new_key() {
     let mut engine = Engine::start().await;
     let save = |engine: &Engine, name: &str, args: &[&str]| {
         let text = engine.run(&[&["audit"], args].concat()).success().stdout;
-        fs::write(engine.root().join("home").join(name), format!("\u{FEFF}{}", text.replace('\n', "\r\n")))
-            .unwrap();
+        // As PowerShell saves it.
+        let text = format!("\u{FEFF}{}", text.replace('\n', "\r\n"));
+        let bytes: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        fs::write(engine.root().join("home").join(name), bytes).unwrap();
     };
     save(&engine, "old-head", &["head"]);
     engine.set_env("PANTHEON_AUDIT_KEY", "k".repeat(32));
@@ -138,4 +142,36 @@ async fn an_export_is_checked_without_the_engine_and_across_a_new_key() {
             .stderr
             .contains("Entry 1 cannot be read")
     );
+}
+
+#[tokio::test]
+async fn a_push_is_on_record_before_the_remote_has_it() {
+    let mut engine = Engine::start().await;
+    let remote = engine.remote("app");
+    let clone = remote.clone_as("mine");
+    let commit = clone.commit_file("a.txt", "a");
+    let relay = relay_url(&engine.api, &remote);
+    clone.git(&["fetch", &relay]);
+    crate::flows::hook(&remote, "post-receive", "exec sleep 60");
+    let mut git = crate::harness::command("git", clone.path());
+    let mut push = git.args(["push", "--quiet", &relay, "HEAD:main"]).stderr(Stdio::null()).spawn().unwrap();
+
+    eventually("the remote has it", async || (remote.git(&["rev-parse", "main"]) == commit).then_some(()))
+        .await;
+    engine.kill().await;
+
+    push.wait().unwrap();
+    assert_holds(&audited(&engine, "fetched")[0], json!({ "user": "alice", "repository": remote.url() }));
+    assert_eq!(audited(&engine, "push_started")[0]["refs"][0]["new"], commit);
+}
+
+#[tokio::test]
+async fn a_lost_key_is_not_replaced_in_silence() {
+    let mut engine = Engine::start().await;
+    engine.terminate().await;
+    let key = engine.root().join("data/audit-key");
+    fs::remove_file(&key).unwrap();
+    for command in [&["serve"][..], &["audit", "verify"], &["token", "create", "bob"]] {
+        assert!(engine.run(command).exits(1).stderr.contains("audit-key is missing") && !key.exists());
+    }
 }

@@ -23,6 +23,11 @@ async fn a_user_sees_and_runs_only_their_commands() {
     edit(&engine.api_for("bob"), json!({})).await.ok();
     engine.run(&["user", "set", "alice", "--commands", "none"]).success();
     edit(&engine.api, json!({ "command": "add-types" })).await.problem("forbidden");
+
+    let names_the_remotes = async || engine.api.get("/status").await.text().contains("/remotes/*");
+    assert!(names_the_remotes().await);
+    engine.run(&["user", "set", "alice", "--repos", "none"]).success();
+    assert!(!names_the_remotes().await);
 }
 
 #[tokio::test]
@@ -51,18 +56,23 @@ async fn the_default_branch_needs_its_grant_by_every_way() {
 
     let clone = remote.clone_as("mine");
     let commit = clone.commit_file("b.txt", "b");
-    let relay = format!(
-        "{}/git/{}",
-        engine.api.url.replace("://", &format!("://any:{}@", engine.api.token)),
-        remote.url()
-    );
+    let relay = relay_url(&engine.api, &remote);
     let push = clone.try_git(&["push", &relay, "HEAD:main", "HEAD:refs/heads/mine"]).exits(1);
     assert!(push.stderr.contains("--default-branch true"), "{push:?}");
     assert_eq!(remote.git(&["rev-parse", "main", "mine"]), format!("{before}\n{commit}"));
-    let pushes = audited(&engine, "pushed");
-    let verdicts: Vec<_> =
-        pushes.iter().map(|push| (text(&push["reference"]), push.get("refusal").is_some())).collect();
+    let refs = &audited(&engine, "push_ended")[0]["refs"];
+    let verdicts =
+        [&refs[0], &refs[1]].map(|update| (text(&update["name"]), update.get("refusal").is_some()));
     assert_eq!(verdicts, [("refs/heads/main", true), ("refs/heads/mine", false)]);
+    for disguised in ["refs/tags/main", &format!("refs/replace/{before}")] {
+        assert!(
+            clone
+                .try_git(&["push", &relay, &format!("HEAD:{disguised}")])
+                .exits(1)
+                .stderr
+                .contains("needs a grant")
+        );
+    }
 }
 
 #[tokio::test]
@@ -101,7 +111,7 @@ async fn nothing_of_a_job_is_there_for_another_user() {
         bob.post(&format!("/jobs/{id}/{route}"), &body).await.problem("not_found");
     }
     assert_eq!(bob.get("/jobs").await.ok()["jobs"], json!([]));
-    let relay = format!("{}/git/{}", bob.url.replace("://", &format!("://any:{}@", bob.token)), remote.url());
+    let relay = relay_url(&bob, &remote);
     let theirs = engine.local_repo("theirs");
     theirs.git(&["fetch", &relay, "main"]);
     assert_ne!(theirs.try_git(&["fetch", &relay, commit]).code, Some(0));

@@ -167,3 +167,23 @@ async fn repeated_leaks_are_audited_and_pause_their_user_until_a_pardon() {
     edit(&engine.api, json!({})).await.ok();
     assert_eq!(audited(&engine, "user_pardoned")[0]["user"], "alice");
 }
+
+#[tokio::test]
+async fn a_pause_stops_the_jobs_that_were_queued_before_it() {
+    let mut engine = start("1").await;
+    engine.terminate().await;
+    engine.set_env("PANTHEON_WORKERS", "1");
+    engine.serve().await;
+    let remote = engine.remote("app");
+    engine.model.script([Step::text(PROMPT).hold_after(0)]);
+    let mut ids = Vec::new();
+    for _ in 0..2 {
+        let request = engine.api.request("POST", FLOW).header("prefer", "respond-async");
+        ids.push(Reply::to(request.json(&flow_request(&remote, json!({})))).await.json(202)["jobId"].take());
+    }
+    engine.model.release();
+    for (id, code) in ids.iter().zip(["prompt_leak", "rate_limited"]) {
+        assert_eq!(engine.api.finished_job(text(id)).await["error"]["code"], code);
+    }
+    assert_eq!(engine.model.requests().len(), 1);
+}

@@ -61,6 +61,10 @@ fn remote_with(engine: &Engine, files: &[(&str, &str)]) -> Repo {
     remote
 }
 
+fn relay_url(api: &Api, remote: &Repo) -> String {
+    format!("{}/git/{}", api.url.replace("://", &format!("://any:{}@", api.token)), remote.url())
+}
+
 fn commit_count(remote: &Repo) -> String {
     remote.git(&["rev-list", "--count", "--all"])
 }

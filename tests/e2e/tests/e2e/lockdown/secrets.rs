@@ -163,6 +163,9 @@ async fn a_new_secret_is_not_pushed_until_its_user_allows_it() {
     theirs.commit_file("b.txt", "b");
     theirs.git(&["push"]);
     engine.model.script([Step::error(400, "The model is not needed")]);
+    crate::flows::hook(&remote, "pre-receive", "exit 1");
+    engine.api.post(&route, &reason).await.problem("push_refused");
+    crate::flows::hook(&remote, "pre-receive", "exit 0");
     let pushed = engine.api.post(&route, &reason).await.ok();
 
     assert!(engine.model.requests().is_empty() && pushed.get("secrets").is_none());
@@ -195,6 +198,61 @@ async fn work_that_is_not_pushed_gets_a_warning() {
         log.contains(".gitlab-ci.yml:1 (GitHub token") && log.contains("protected path: .gitlab-ci.yml"),
         "{log}"
     );
+}
+
+#[tokio::test]
+async fn a_secret_is_named_whatever_else_stops_the_job_and_wherever_it_stands() {
+    let (engine, token) = (Engine::start().await, github_token());
+    let remote = engine.remote("app");
+    let secret = || Step::write("a.md", &token);
+    for (script, code, place) in [
+        ([secret().and_write("CODEOWNERS", "* @a\n"), Step::text("Done.")], "protected_path", "a.md:1"),
+        ([secret(), Step::error(400, "No more")], "model_failed", "a.md:1"),
+        ([Step::write(&format!("{token}.txt"), "a\n"), Step::text("Done.")], "secret_found", "the name "),
+    ] {
+        engine.model.script(script);
+        let problem = flow(&engine.api, &remote, json!({})).await.problem(code);
+        assert!(all_about(&engine.api, text(&problem["jobId"])).await.contains(&format!("secret: {place}")));
+    }
+
+    replies(&engine, "x = 2\n");
+    edit(&engine.api, json!({ "filePath": format!("{token}.py") })).await.ok();
+    assert_unheard(&engine, &token);
+    assert!(!engine.run(&["audit", "export"]).stdout.contains(&token));
+}
+
+#[tokio::test]
+async fn a_rebase_cannot_carry_a_change_into_a_protected_path() {
+    let engine = Engine::start().await;
+    let lines = "one\ntwo\nthree\nfour\n";
+    let remote = remote_with(&engine, &[("draft.yml", lines)]);
+    let change = json!({ "file_path": "draft.yml", "old_string": "four", "new_string": "five" });
+    engine.model.script([
+        Step::tool("Read", read("draft.yml")).hold_after(0),
+        Step::tool("Edit", change),
+        Step::text("Done."),
+    ]);
+    let rename = async {
+        engine.model.request(0).await;
+        let theirs = remote.clone_as("theirs");
+        theirs.git(&["mv", "draft.yml", ".gitlab-ci.yml"]);
+        theirs.commit("Rename");
+        theirs.git(&["push"]);
+        engine.model.release();
+    };
+    tokio::join!(flow(&engine.api, &remote, json!({})), rename).0.problem("protected_path");
+    assert_eq!(commit_count(&remote), "2");
+}
+
+#[tokio::test]
+async fn a_broken_policy_is_refused_before_the_model_is_paid() {
+    let engine = Engine::start().await;
+    let remote = remote_with(&engine, &[(".pantheon/protected", "deploy/{a,b\n")]);
+    assert_mentions(
+        &flow(&engine.api, &remote, json!({})).await.problem("invalid_request"),
+        ".pantheon/protected",
+    );
+    assert!(engine.model.requests().is_empty());
 }
 
 #[tokio::test]

@@ -1,5 +1,28 @@
 //! Runs a recipe on a tree in disposable containers.
 
+mod allowlist;
+mod cache;
+mod container;
+mod daemon;
+mod docker;
+mod environment;
+mod install;
+mod limit;
+mod mask;
 mod order;
+mod output;
+mod probe;
+mod registries;
+mod reports;
+mod resources;
+mod run;
+mod services;
+mod settings;
+mod transfer;
+mod tree;
+mod validate;
 
+pub use docker::Docker;
 pub use order::{Order, Progress, Report, Sandbox, StepReport};
+pub use settings::Settings;
+pub use tree::{HOME, TREE};

@@ -1,0 +1,159 @@
+//! The `Sandbox` on Docker or Podman.
+
+use std::panic::AssertUnwindSafe;
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::FutureExt;
+use pantheon_protocol::{Check, CheckState, ErrorCode, Failure};
+use tokio::sync::Semaphore;
+use tokio::sync::mpsc::{Sender, unbounded_channel};
+use tokio::time::{Duration, Instant, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::cache::Cache;
+use crate::daemon::{Daemon, unavailable};
+use crate::output::Feed;
+use crate::resources::{Owner, Resources};
+use crate::run::Run;
+use crate::tree::Tree;
+use crate::validate::{invalid, validate};
+use crate::{Order, Progress, Report, Sandbox, Settings};
+
+const CHECK_PATIENCE: Duration = Duration::from_secs(10);
+/// For the last of the output, when a run has used all of its time.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
+pub struct Docker {
+    shared: Arc<Shared>,
+    tasks: TaskTracker,
+    stopping: CancellationToken,
+}
+
+struct Shared {
+    socket: String,
+    settings: Settings,
+    cache: Cache,
+    owner: Arc<Owner>,
+    places: Semaphore,
+}
+
+impl Docker {
+    /// `name` labels this engine's containers, and stays the same across restarts: what an earlier process left
+    /// under it is removed. `cache` is a folder of its own. Docker need not be up: `check` and `run` say so.
+    pub fn start(socket: &str, name: &str, cache: &Path, settings: Settings) -> Result<Self, String> {
+        if socket.strip_prefix("unix://").is_none_or(str::is_empty) {
+            return Err(format!(
+                "`{socket}` is not a Docker socket. Give one like unix:///var/run/docker.sock."
+            ));
+        }
+        let cache = Cache::open(cache, settings.cache_mb).map_err(|error| {
+            format!(
+                "The sandbox's cache, {}, cannot be used: {error}. Check the folder's owner.",
+                cache.display()
+            )
+        })?;
+        let (owner, places) = (Arc::new(Owner::new(name)), Semaphore::new(settings.runs_at_once));
+        let shared = Arc::new(Shared { socket: socket.to_owned(), settings, cache, owner, places });
+        let tasks = TaskTracker::new();
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            let shared = shared.clone();
+            tasks.spawn_on(async move { timeout(CHECK_PATIENCE, shared.connect()).await.is_ok() }, &runtime);
+        }
+        Ok(Self { shared, tasks, stopping: CancellationToken::new() })
+    }
+
+    /// Ends the runs, and waits until their containers are gone.
+    pub async fn stop(&self) {
+        self.stopping.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+}
+
+#[async_trait]
+impl Sandbox for Docker {
+    async fn run(&self, order: &Order, tree: Bytes, progress: Sender<Progress>) -> Result<Report, Failure> {
+        validate(&order.recipe, &self.shared.settings)?;
+        let cancel = self.stopping.child_token();
+        let _cancel_on_drop = cancel.clone().drop_guard();
+        let (feed, mut queue) = unbounded_channel();
+        let patience = Instant::now() + self.shared.settings.limits.time;
+        // In a task of its own, so that it cleans up after a caller that has gone.
+        let mut work = self.tasks.spawn(self.shared.clone().run(order.clone(), tree, Feed(feed), cancel));
+        let mut forward = std::pin::pin!(async {
+            while let Some(event) = queue.recv().await {
+                progress.send(event).await.ok();
+            }
+        });
+        let report = tokio::select! {
+            () = &mut forward => work.await,
+            report = &mut work => {
+                tokio::select! {
+                    () = forward => {}
+                    () = sleep_until(patience.max(Instant::now() + LAST_WORDS)) => {}
+                    () = self.stopping.cancelled() => {}
+                }
+                report
+            }
+        };
+        report.map_err(Failure::internal)?
+    }
+
+    async fn check(&self) -> Check {
+        let socket = &self.shared.socket;
+        let silent = || unavailable(format!("Docker does not answer at {socket}.")).hint("Restart Docker.");
+        match timeout(CHECK_PATIENCE, self.shared.connect()).await.unwrap_or_else(|_| Err(silent())) {
+            Ok(daemon) if daemon.can_limit_swap => Check::ok("sandbox", daemon.description),
+            Ok(daemon) => {
+                let failure = unavailable(format!("{} cannot keep a run from swapping.", daemon.description));
+                Check::of(
+                    "sandbox",
+                    CheckState::Warning,
+                    failure.hint("Turn on the kernel's swap accounting."),
+                )
+            }
+            Err(failure) => Check::of("sandbox", CheckState::Failed, failure),
+        }
+    }
+}
+
+impl Shared {
+    async fn connect(&self) -> Result<Daemon, Failure> {
+        let daemon = Daemon::connect(&self.socket).await?;
+        self.owner.sweep(&daemon).await;
+        Ok(daemon)
+    }
+
+    async fn run(
+        self: Arc<Self>,
+        order: Order,
+        tree: Bytes,
+        feed: Feed,
+        cancel: CancellationToken,
+    ) -> Result<Report, Failure> {
+        let stopped = || Failure::new(ErrorCode::Interrupted, "The sandbox was stopped.").hint("Try again.");
+        let admission = async {
+            let tree =
+                tokio::task::spawn_blocking(|| Tree::read(tree)).await.map_err(Failure::internal)??;
+            let folder = &order.recipe.folder;
+            if !crate::tree::normal(folder.as_ref()).is_some_and(|folder| tree.has(&folder)) {
+                return Err(invalid(format!("The tree has no folder `{folder}`.")));
+            }
+            if self.places.available_permits() == 0 {
+                feed.send(Progress::Preparing { message: "Waiting for a free sandbox".into() });
+            }
+            let place = self.places.acquire().await.map_err(Failure::internal)?;
+            Ok((tree, place, self.connect().await?))
+        };
+        let (tree, _place, daemon) = cancel.run_until_cancelled(admission).await.ok_or_else(stopped)??;
+        let resources = Resources::new(daemon, self.owner.clone())?;
+        let run = Run::carry_out(&order, tree, &self.settings, &self.cache, &resources, feed.clone());
+        let report = cancel.run_until_cancelled(AssertUnwindSafe(run).catch_unwind()).await;
+        resources.release().await;
+        report.ok_or_else(stopped)?.unwrap_or_else(|_| Err(Failure::internal("The sandbox's run panicked.")))
+    }
+}

@@ -52,5 +52,5 @@ async fn listen(mut signals: Signal, ui: Arc<Ui>, interrupt: CancellationToken) 
     signals.recv().await;
     ui.acknowledge_interrupt();
     ui.fail(&interrupted().hint("`gods jobs` shows whether a job is still running."));
-    std::process::exit(Exit::Failed as i32);
+    std::process::exit(Exit::Failed.code().into());
 }

@@ -23,9 +23,22 @@ type Result<T> = std::result::Result<T, Failure>;
 /// How `gods` ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Exit {
-    Success = 0,
-    Failed = 1,
-    Usage = 2,
+    Success,
+    Failed,
+    Usage,
+    /// As a command in the sandbox did.
+    Code(u8),
+}
+
+impl Exit {
+    fn code(self) -> u8 {
+        match self {
+            Self::Success => 0,
+            Self::Failed => 1,
+            Self::Usage => 2,
+            Self::Code(code) => code,
+        }
+    }
 }
 
 fn main() -> ExitCode {
@@ -38,7 +51,7 @@ fn main() -> ExitCode {
             _ => Exit::Failed,
         }
     });
-    ExitCode::from(ui.close(exit) as u8)
+    ExitCode::from(ui.close(exit).code())
 }
 
 fn run(line: &CommandLine, ui: &Arc<Ui>) -> Result<Exit> {

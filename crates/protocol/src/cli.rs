@@ -1,9 +1,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Failure, Job};
+use crate::{Failure, Job, RunResult};
 
-/// A line of `gods --events`. The last one is `result` or `error`.
+/// A line of `gods --events`. The last one is `result`, `runResult` or `error`. `gods watch` has no last one.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum CliEvent {
@@ -27,6 +27,12 @@ pub enum CliEvent {
     /// The job ended, in any final status.
     Result {
         result: Box<FlowReport>,
+    },
+    /// A run of the working tree begins, and takes the place of any earlier one.
+    RunStarted,
+    /// The run came to its end, with any exit code.
+    RunResult {
+        result: RunResult,
     },
     /// `gods` itself could not go on.
     Error {

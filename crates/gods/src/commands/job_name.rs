@@ -1,4 +1,4 @@
-//! What users type for a job: its id, the start of a flow's id, or `latest`.
+//! What users type for a job: its id, the start of a flow's or a run's id, or `latest`.
 
 use pantheon_protocol::{ErrorCode, Failure, Job};
 
@@ -48,7 +48,15 @@ impl JobName {
 }
 
 async fn by_start(ui: &Ui, engine: &Engine, start: &str) -> Result<Job> {
-    let mut query = JobQuery::flows(PAGE);
+    let mut matching = starting_with(ui, engine, "flow", start).await?;
+    if matching.is_empty() {
+        matching = starting_with(ui, engine, "run", start).await?;
+    }
+    only(matching, start)
+}
+
+async fn starting_with(ui: &Ui, engine: &Engine, kind: &'static str, start: &str) -> Result<Vec<Job>> {
+    let mut query = JobQuery { kind: Some(kind), ..JobQuery::flows(PAGE) };
     let mut matching = Vec::new();
     for _ in 0..PAGES_SEARCHED {
         let page = patiently(ui, async || engine.jobs(&query).await).await?;
@@ -58,7 +66,7 @@ async fn by_start(ui: &Ui, engine: &Engine, start: &str) -> Result<Job> {
             break;
         }
     }
-    only(matching, start)
+    Ok(matching)
 }
 
 fn only(mut matching: Vec<Job>, start: &str) -> Result<Job> {
@@ -69,8 +77,11 @@ fn only(mut matching: Vec<Job>, start: &str) -> Result<Job> {
         );
     }
     matching.pop().ok_or_else(|| {
-        Failure::new(ErrorCode::NotFound, format!("No recent flow has an id that starts with {start}."))
-            .hint("`gods jobs` lists them.")
+        Failure::new(
+            ErrorCode::NotFound,
+            format!("No recent flow or run has an id that starts with {start}."),
+        )
+        .hint("`gods jobs` lists them.")
     })
 }
 

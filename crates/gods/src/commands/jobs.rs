@@ -16,9 +16,12 @@ pub struct Jobs {
     /// How many to list
     #[arg(long, short = 'n', default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..=100))]
     limit: u32,
-    /// Include the editor's edits
+    /// Include runs and the editor's edits
     #[arg(long)]
     all: bool,
+    /// Only those of `gods run` and `gods watch`
+    #[arg(long, conflicts_with_all = ["all", "kept"])]
+    runs: bool,
     /// Only work that is on no remote, and that the engine still keeps
     #[arg(long, conflicts_with = "all")]
     kept: bool,
@@ -33,14 +36,20 @@ impl Jobs {
         if self.kept {
             engine.require_current().await?;
         }
-        let kind = (!self.all).then_some("flow");
+        let kind = (!self.all).then_some(if self.runs { "run" } else { "flow" });
         let page =
             engine.jobs(&JobQuery { kind, limit: self.limit, before: self.before, kept: self.kept }).await?;
         let now = Timestamp::now();
         let columns = |job| if self.kept { keeping(job) } else { standing(job, now) };
         let mut lines: Vec<_> = page.jobs.iter().map(|job| row(job, columns(job), ui.width())).collect();
         lines.extend(match (self.kept, lines.is_empty()) {
-            (false, true) => Some(Text::plain("No jobs yet. `gods commands` lists what you can run.")),
+            (false, true) if self.runs => Some(Text::plain("No runs yet. `gods run` starts one.")),
+            (false, true) if self.all => {
+                Some(Text::plain("No jobs yet. `gods commands` lists what you can run."))
+            }
+            (false, true) => {
+                Some(Text::plain("No flows yet. `gods commands` lists them, and --all adds runs and edits."))
+            }
             (false, false) => None,
             (true, true) => Some(Text::plain("The engine keeps no unpushed work of yours.")),
             (true, false) => {
@@ -50,6 +59,8 @@ impl Jobs {
         if let Some(next) = &page.next {
             let filter = if self.kept {
                 " --kept"
+            } else if self.runs {
+                " --runs"
             } else if self.all {
                 " --all"
             } else {
@@ -73,7 +84,7 @@ fn row(job: &Job, Columns { style, state, time }: Columns, width: Option<usize>)
     let (id, state, time) = (format!("{}  ", one_line(&job.job_id)), padded(state, 11), format!("{time}  "));
     let room = width
         .map_or(usize::MAX, |width| width.saturating_sub(measure_text_width(&format!("{id}{state}{time}"))));
-    let command = one_line(&format!("{} {}", job.command, job.args.join(" ")));
+    let command = report::command_line(job);
     let command = truncate_str(&command, room.max(12), "…");
     Text::styled(CAUTION, id).and(style, state).and(FAINT, time).and(PLAIN, command)
 }

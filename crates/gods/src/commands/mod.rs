@@ -16,9 +16,11 @@ mod job_name;
 mod jobs;
 mod list;
 mod logs;
+mod run;
 mod setup;
 mod show;
 mod usage;
+mod watch;
 
 use clap::Subcommand;
 
@@ -28,6 +30,8 @@ use crate::{Exit, Result};
 #[derive(Subcommand)]
 pub enum BuiltIn {
     Commands(list::List),
+    Run(run::Run),
+    Watch(watch::Watch),
     Jobs(jobs::Jobs),
     Logs(logs::Logs),
     Show(show::Show),
@@ -50,11 +54,13 @@ pub enum BuiltIn {
 impl BuiltIn {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let ui = &context.ui;
-        // Ctrl-C must cancel the job that `allow` starts, as it does a flow's.
-        let handles_interrupt = matches!(self, Self::Allow(_));
+        // Ctrl-C must cancel the job that `allow` starts, as it does a flow's. For `watch` it is no failure.
+        let handles_interrupt = matches!(self, Self::Allow(_) | Self::Watch(_));
         let command = async {
             match self {
                 Self::Commands(command) => command.run(ui).await,
+                Self::Run(command) => command.run(ui).await,
+                Self::Watch(command) => command.run(context).await,
                 Self::Jobs(command) => command.run(ui).await,
                 Self::Logs(command) => command.run(ui).await,
                 Self::Show(command) => command.run(ui).await,

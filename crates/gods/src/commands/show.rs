@@ -1,9 +1,12 @@
+use std::cell::RefCell;
+
 use clap::Args;
 use pantheon_protocol::Job;
 use serde::Serialize;
 
 use super::job_name::JobName;
 use crate::engine::Engine;
+use crate::flow::verification::{self, Outputs};
 use crate::flow::{download, report};
 use crate::git::Repository;
 use crate::ui::Ui;
@@ -35,6 +38,9 @@ impl Show {
         let diff = ui.waiting("Getting the commit", diff(ui, &engine, &job)).await;
         let patch = diff.as_ref().ok().and_then(Option::as_deref);
         let mut lines = report::account(&job, ui.width().unwrap_or(usize::MAX), patch.is_some());
+        if verification::has_failed(&job) {
+            lines.extend(ui.waiting("Getting the log", failing_output(&engine, &job)).await?);
+        }
         lines.extend(patch.into_iter().flat_map(coloured));
         ui.result(&Shown { job: &job, diff: patch }, lines);
         // The rest is worth seeing even if the diff cannot be had.
@@ -54,6 +60,12 @@ async fn diff(ui: &Ui, engine: &Engine, job: &Job) -> Result<Option<String>> {
     download::remote_of(&repository, job)?;
     download::download(ui, engine, &repository, job, commit).await?;
     repository.diff(commit).map(Some)
+}
+
+async fn failing_output(engine: &Engine, job: &Job) -> Result<Vec<Text>> {
+    let outputs = RefCell::new(Outputs::default());
+    engine.follow(&job.job_id, |event| outputs.borrow_mut().hear(event)).await?;
+    Ok(outputs.into_inner().failing(job))
 }
 
 fn coloured(patch: &str) -> impl Iterator<Item = Text> {

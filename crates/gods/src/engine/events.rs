@@ -11,7 +11,7 @@ use super::{Engine, limit, transport};
 use crate::Result;
 
 /// The engine sends a keep-alive every 15 seconds.
-const LONGEST_SILENCE: Duration = Duration::from_secs(45);
+pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(45);
 /// Long enough for an engine to restart.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(60);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);

@@ -3,6 +3,7 @@
 mod events;
 mod limit;
 pub mod proxy;
+mod run;
 pub mod settings;
 mod transport;
 
@@ -21,6 +22,7 @@ use serde::Serialize;
 use url::Url;
 
 pub use self::limit::patiently;
+pub use self::run::RunEvent;
 use self::transport::{bytes, json, retrying, send};
 use crate::Result;
 

@@ -3,10 +3,16 @@
 pub mod download;
 pub mod findings;
 pub mod landing;
+pub mod last_run;
 pub mod plan;
+pub mod problems;
 pub mod report;
+pub mod run;
+pub mod saves;
 pub mod situation;
 pub mod upload;
+pub mod verification;
 mod watch;
+pub mod worktree;
 
 pub use self::watch::watch;

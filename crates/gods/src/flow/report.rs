@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use pantheon_protocol::{ErrorCode, FlowReport, Job, JobStatus, LocalUpdate, Verification};
+use pantheon_protocol::{CommandKind, ErrorCode, FlowReport, Job, JobStatus, LocalUpdate, Verification};
 
-use super::findings;
+use super::{findings, verification};
 use crate::Exit;
 use crate::git::short;
 use crate::ui::figures::dollars;
@@ -53,6 +53,7 @@ pub fn why_not_pushed(job: &Job) -> Option<String> {
     let reason = match job.error.as_ref().map(|error| error.code) {
         _ if job.outcome.pushed || job.outcome.commit.is_none() => return None,
         _ if job.outcome.partial => "the job did not finish",
+        Some(ErrorCode::VerificationFailed) => "it has not passed verification",
         _ if job.repo_url.is_none() => "the job worked on local commits",
         Some(ErrorCode::PushRefused) => "the remote refused it",
         Some(ErrorCode::SecretFound) => "it may hold a secret",
@@ -68,7 +69,7 @@ pub fn why_not_pushed(job: &Job) -> Option<String> {
 pub fn account(job: &Job, width: usize, is_at_hand: bool) -> Vec<Text> {
     let mut lines = vec![
         field("Job", &job.job_id),
-        field("Command", &format!("{} {}", job.command, job.args.join(" "))),
+        field("Command", &command_line(job)),
         field("Started", &local_time(&job.created_at)),
     ];
     lines.extend(job.repo_url.iter().map(|url| field("Remote", url)));
@@ -78,13 +79,30 @@ pub fn account(job: &Job, width: usize, is_at_hand: bool) -> Vec<Text> {
     lines.extend(job.kept_until.iter().map(|until| field("Kept", &format!("until {}", local_time(until)))));
     match &job.outcome.commit {
         Some(commit) => lines.extend(change(job, commit, width)),
-        None => lines.extend(rationale(job)),
+        None => lines.extend(rationale(job).chain(failed_verification(job))),
+    }
+    if job.kind == CommandKind::Run {
+        lines.push(Text::styled(
+            FAINT,
+            "The engine keeps no output of a run. `gods run --last` repeats your last one.",
+        ));
     }
     if is_at_hand && !job.outcome.pushed {
         lines.push(command("Bring it in", &apply_command(job)));
     }
     lines.extend(allow_command(job).filter(|_| job.kept_until.is_some()));
     lines
+}
+
+/// What the job was asked to do. A run's is as the user typed it.
+pub fn command_line(job: &Job) -> String {
+    let args = match job.kind {
+        CommandKind::Run if !job.args.is_empty() => {
+            job.args.iter().fold("--".to_owned(), |line, word| format!("{line} {}", quoted(word)))
+        }
+        _ => job.args.join(" "),
+    };
+    one_line(&format!("{} {args}", job.command))
 }
 
 /// Unfinished work has to be asked for by name.
@@ -108,7 +126,7 @@ fn lines(report: &FlowReport, width: usize) -> Vec<Text> {
             JobStatus::Cancelled => {
                 vec![Text::plain(format!("Cancelled job {job_id}. Nothing was changed."))]
             }
-            _ if job.error.is_some() => rationale(job).collect(),
+            _ if job.error.is_some() => rationale(job).chain(failed_verification(job)).collect(),
             _ => rationale(job).chain([Text::plain(one_line(&job.message)).prose(0)]).collect(),
         };
     };
@@ -144,6 +162,12 @@ fn rationale(job: &Job) -> impl Iterator<Item = Text> {
     summary.map(|line| Text::plain(format!("    {line}")).prose(4))
 }
 
+/// For a job without a commit, of which nothing else about verification is worth saying.
+fn failed_verification(job: &Job) -> Vec<Text> {
+    let has_failed = job.outcome.verification == Some(Verification::Failed);
+    if has_failed { verification::lines(&job.outcome) } else { Vec::new() }
+}
+
 /// The commit's subject, rationale and files, and how far it can be trusted.
 fn change(job: &Job, commit: &str, width: usize) -> Vec<Text> {
     let outcome = &job.outcome;
@@ -162,13 +186,7 @@ fn change(job: &Job, commit: &str, width: usize) -> Vec<Text> {
             "the agent was stopped, and this is what it had done by then.",
         ));
     }
-    match (outcome.verification, &outcome.verification_reason) {
-        (Some(Verification::Passed), _) => lines.push(Text::styled(GOOD, "Verified.")),
-        (_, Some(reason)) => {
-            lines.push(Text::styled(FAINT, format!("Unverified: {}", one_line(reason))).prose(2))
-        }
-        _ => {}
-    }
+    lines.extend(verification::lines(outcome));
     lines
 }
 

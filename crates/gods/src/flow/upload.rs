@@ -22,7 +22,17 @@ pub async fn upload(
     repository: &Repository,
     parent: Option<Oid>,
 ) -> Result<SnapshotRef> {
-    let objects = &repository.objects;
+    upload_from(ui, engine, repository, &repository.objects, parent).await
+}
+
+/// For a commit that is in `objects`, and perhaps not among the repository's own.
+pub async fn upload_from(
+    ui: &Ui,
+    engine: &Engine,
+    repository: &Repository,
+    objects: &git2::Repository,
+    parent: Option<Oid>,
+) -> Result<SnapshotRef> {
     let tree = match parent {
         Some(commit) => objects.find_commit(commit).map(|commit| commit.tree_id()),
         None => EMPTY_TREE.parse(),
@@ -128,12 +138,12 @@ impl Projects {
 }
 
 fn unreadable(error: git2::Error) -> Failure {
-    unusable(format!("The commit cannot be read for upload: {}.", error.message())).hint(
+    unusable(format!("The files cannot be read for upload: {}.", error.message())).hint(
         "In a partial clone, `git sparse-checkout disable` fetches the rest. Otherwise, try `git fsck`.",
     )
 }
 
 fn too_large(limit: String) -> Failure {
-    Failure::new(ErrorCode::TooLarge, format!("The commit's files exceed the upload limit of {limit}."))
+    Failure::new(ErrorCode::TooLarge, format!("The files exceed the upload limit of {limit}."))
         .hint("Push the branch to a remote that the engine may use.")
 }

@@ -1,8 +1,11 @@
 //! Stays with a job that this `gods` has started.
 
+use std::cell::RefCell;
+
 use pantheon_protocol::{Job, JobStatus};
 
 use super::report;
+use super::verification::Outputs;
 use crate::Result;
 use crate::context::Context;
 use crate::engine::{Engine, patiently};
@@ -10,7 +13,11 @@ use crate::engine::{Engine, patiently};
 /// Shows the job's progress until it ends. Ctrl-C cancels it.
 pub async fn watch(context: &Context, engine: &Engine, job_id: &str) -> Result<Job> {
     let ui = &*context.ui;
-    let mut following = std::pin::pin!(engine.follow(job_id, |event| ui.progress(event)));
+    let outputs = RefCell::new(Outputs::default());
+    let mut following = std::pin::pin!(engine.follow(job_id, |event| {
+        outputs.borrow_mut().hear(event);
+        ui.progress(event);
+    }));
     let job = match context.interrupt.run_until_cancelled(&mut following).await {
         Some(job) => job?,
         None => {
@@ -27,5 +34,6 @@ pub async fn watch(context: &Context, engine: &Engine, job_id: &str) -> Result<J
         }
     };
     report::end_progress(ui, &job);
+    ui.recall(outputs.borrow().failing(&job));
     Ok(job)
 }

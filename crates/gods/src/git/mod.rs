@@ -20,6 +20,7 @@ use std::path::{Path, PathBuf};
 use git2::{Oid, Signature};
 use pantheon_protocol::{Author, ErrorCode, Failure};
 use pantheon_snapshot::commit::{self, Rebased};
+use pantheon_snapshot::worktree::Worktree;
 
 pub use self::clone::NewClone;
 pub use self::identity::seed_identity;
@@ -78,6 +79,11 @@ impl Repository {
             return Err(unusable(format!("git {version} is too old.")).hint("Install git 2.31 or later."));
         }
         Ok(version.to_owned())
+    }
+
+    /// The files, for taking snapshots.
+    pub fn worktree(&self) -> Worktree {
+        Worktree::new(&self.root, &self.git_dir, &self.common_dir)
     }
 
     pub fn head(&self) -> Head {

@@ -3,12 +3,14 @@
 //! Results go to standard output, as words or as JSON. Progress, questions and errors go to
 //! standard error.
 
+mod colours;
 mod diffstat;
 pub mod figures;
 mod progress;
 mod question;
 mod table;
 pub mod text;
+mod transcript;
 mod wrap;
 
 use std::io::{self, IsTerminal, Write};
@@ -20,6 +22,7 @@ use pantheon_protocol::{CliEvent, Failure, FlowReport};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
+pub use self::colours::plain_lines;
 pub use self::diffstat::diffstat;
 use self::progress::Spinner;
 pub use self::table::table;
@@ -198,6 +201,12 @@ impl Ui {
                 *self.spinner() = Some(Spinner::start(message));
             }
             CliEvent::Activity { message } if self.live => self.show_activity(message),
+            CliEvent::Output { text } if self.live => {
+                plain_lines(text)
+                    .iter()
+                    .rfind(|line| !line.trim().is_empty())
+                    .inspect(|line| self.show_activity(line));
+            }
             _ => self.event(Stream::Err, event),
         }
     }
@@ -205,6 +214,14 @@ impl Ui {
     /// Puts a passing detail beside the running step, if a terminal shows one.
     pub fn show_activity(&self, activity: &str) {
         self.spinner().iter().for_each(|spinner| spinner.show_activity(activity));
+    }
+
+    /// Output that a terminal has shown only in passing. Any other reader has had all of it.
+    pub fn recall(&self, lines: Vec<Text>) {
+        if self.live && !lines.is_empty() {
+            self.brief(lines);
+            self.line(Stream::Err, &Text::default());
+        }
     }
 
     /// Shows an event as a line of a log that the user asked for.
@@ -246,7 +263,13 @@ impl Ui {
             CliEvent::Step { message } => Text::plain(one_line(message)),
             CliEvent::Activity { message } => Text::styled(FAINT, format!("  {}", one_line(message))),
             CliEvent::Note { message } => Text::labelled(ACCENT, "note", message),
-            CliEvent::Output { .. } | CliEvent::Result { .. } | CliEvent::Error { .. } => return,
+            CliEvent::Output { text } => {
+                return plain_lines(text).iter().for_each(|line| self.line(stream, &Text::output(line)));
+            }
+            CliEvent::Result { .. }
+            | CliEvent::RunStarted
+            | CliEvent::RunResult { .. }
+            | CliEvent::Error { .. } => return,
         };
         self.line(stream, &line);
     }

@@ -38,6 +38,11 @@ impl Text {
             .prose(2)
     }
 
+    /// A line that a command printed in the sandbox, marked so that it cannot pass for one of our own.
+    pub fn output(line: &str) -> Self {
+        Self::styled(FAINT, format!("  │ {line}"))
+    }
+
     /// Lets a terminal's lines break between words. Tables and commands are never broken.
     #[must_use]
     pub fn prose(self, hanging_indent: usize) -> Self {
@@ -96,7 +101,7 @@ pub fn printable_json(json: &str) -> String {
 }
 
 /// Control characters, and those that reorder what is shown.
-fn steers(letter: char) -> bool {
+pub(super) fn steers(letter: char) -> bool {
     letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 

@@ -1,1 +1,18 @@
-//! Recognises a tree's projects, and reads their settings.
+//! Recognises a tree's projects, and reads their settings. It does no I/O.
+
+mod format;
+mod init;
+mod layout;
+mod overrides;
+mod plan;
+mod project;
+mod settings;
+mod shell;
+mod tools;
+mod tree;
+
+pub use format::{Formatter, formatters};
+pub use init::initial_settings;
+pub use plan::{Plan, for_change, for_command, for_folder};
+pub use settings::{SETTINGS_FILE, Settings};
+pub use tree::Files;

@@ -1,1 +1,24 @@
-//! Reads what a build printed, and judges it.
+//! Reads what a build printed, and judges it. It does no I/O.
+
+/// A regular expression, compiled once.
+macro_rules! pattern {
+    ($source:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid pattern"));
+        &*PATTERN
+    }};
+}
+
+mod analysis;
+mod compare;
+mod digest;
+mod junit;
+mod outcome;
+mod places;
+mod readers;
+mod text;
+mod weakening;
+
+pub use analysis::{Analysis, Verdict, analyse};
+pub use compare::same_failures;
+pub use weakening::{FileChange, weakenings};

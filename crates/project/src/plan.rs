@@ -1,0 +1,115 @@
+//! Chooses the recipes for a change, a folder or a command.
+
+use pantheon_protocol::{Recipe, StepKind};
+
+use crate::layout::{Layout, Unit};
+use crate::settings::Settings;
+use crate::shell::{inside, step, words};
+use crate::tools::{Tool, is_source};
+use crate::tree::{Files, holds, name, parent, relative, resolve};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    pub recipes: Vec<Recipe>,
+    /// Touched source files that no recipe covers.
+    pub uncovered: Vec<String>,
+}
+
+/// What verifies a change to these paths, deleted ones too: the packages that hold them, and those that depend on these.
+pub fn for_change(settings: &Settings, files: &Files, touched: &[String]) -> Plan {
+    let layout = Layout::new(settings, files);
+    let mut chosen: Vec<&Unit> = Vec::new();
+    let mut uncovered = Vec::new();
+    for path in touched.iter().filter(|path| !settings.is_off(path)) {
+        let owners = owners(&layout, path);
+        let covers =
+            |unit: &&Unit| unit.is_declared || layout.tool(unit).is_some_and(|tool| tool.covers(path));
+        if is_source(path) && layout.tree.has("", path) && !owners.iter().any(covers) {
+            uncovered.push(path.clone());
+        }
+        for owner in owners {
+            if !chosen.contains(&owner) {
+                chosen.push(owner);
+            }
+        }
+    }
+    // What depended on a package that is gone has no other way to be noticed.
+    let is_gone =
+        |need: &String| touched.iter().any(|path| parent(path) == need && !layout.tree.has("", path));
+    while let Some(dependent) = layout.units.iter().find(|unit| {
+        let mut needs = layout.package(unit).into_iter().flat_map(|package| &package.needs);
+        !chosen.contains(unit)
+            && (chosen.iter().any(|root| layout.is_member(unit, root))
+                || needs.any(|need| chosen.iter().any(|other| other.folder == *need) || is_gone(need)))
+    }) {
+        chosen.push(dependent);
+    }
+    chosen.retain(|unit| !settings.is_off(&unit.folder));
+    Plan { recipes: layout.recipes(&chosen), uncovered }
+}
+
+/// For `gods run` in a folder: the project that holds it, or else all projects below it.
+pub fn for_folder(settings: &Settings, files: &Files, folder: &str) -> Vec<Recipe> {
+    let folder = resolve("", folder).unwrap_or_default();
+    let layout = Layout::new(settings, files);
+    let holders = nearest(layout.units.iter(), &folder);
+    let is_chosen = |unit: &&Unit| match holders.as_slice() {
+        [] => holds(&folder, &unit.folder),
+        holders => holders.iter().any(|holder| holder == unit || layout.is_member(unit, holder)),
+    };
+    let chosen: Vec<_> =
+        layout.units.iter().filter(is_chosen).filter(|unit| !settings.is_off(&unit.folder)).collect();
+    layout.recipes(&chosen)
+}
+
+/// For `gods run -- COMMAND`: those words, run in the folder, in the environment of the project that holds it.
+pub fn for_command(settings: &Settings, files: &Files, folder: &str, command: &[String]) -> Recipe {
+    let folder = resolve("", folder).unwrap_or_default();
+    let layout = Layout::new(settings, files);
+    let holders = nearest(layout.units.iter(), &folder);
+    let wanted = command.first().and_then(|program| tool_of_program(name(program)));
+    let holder = holders.iter().find(|unit| layout.tool(unit) == wanted).or(holders.first());
+    let recipe =
+        holder.and_then(|unit| layout.recipes(&[unit]).pop()).unwrap_or_else(|| layout.plain_recipe(&folder));
+    let run = inside(relative(&recipe.folder, &folder).unwrap_or_default(), &words(command));
+    Recipe { steps: vec![step(StepKind::Run, run)], probe: None, reports: Vec::new(), ..recipe }
+}
+
+/// The nearest unit, and the nearest of the file's own language if that is another.
+fn owners<'l>(layout: &'l Layout, path: &str) -> Vec<&'l Unit> {
+    let mut owners = nearest(layout.units.iter(), path);
+    if let Some(tool) = Tool::of_file(path).filter(|_| !owners.iter().any(|unit| unit.is_declared)) {
+        let own = nearest(layout.units.iter().filter(|unit| layout.tool(unit) == Some(tool)), path);
+        owners.retain(|unit| own.iter().all(|other| other.folder != unit.folder));
+        owners.extend(own);
+    }
+    if name(path).starts_with("go.work") {
+        owners.extend(
+            layout
+                .units
+                .iter()
+                .filter(|unit| layout.tool(unit) == Some(Tool::Go) && holds(parent(path), &unit.folder)),
+        );
+    }
+    owners
+}
+
+/// Several, where tools share a folder.
+fn nearest<'l>(units: impl Iterator<Item = &'l Unit>, path: &str) -> Vec<&'l Unit> {
+    let mut holders: Vec<_> = units.filter(|unit| holds(&unit.folder, path)).collect();
+    let deepest = holders.iter().map(|unit| unit.folder.len()).max();
+    holders.retain(|unit| Some(unit.folder.len()) == deepest);
+    holders
+}
+
+fn tool_of_program(program: &str) -> Option<Tool> {
+    Some(match program {
+        "cargo" | "rustc" => Tool::Cargo,
+        "go" => Tool::Go,
+        "mvn" | "java" => Tool::Maven,
+        "python" | "python3" | "pytest" | "pip" => Tool::Python,
+        "node" | "npm" | "npx" | "pnpm" | "yarn" => Tool::Node,
+        "make" => Tool::Make,
+        _ => return None,
+    })
+}

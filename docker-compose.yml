@@ -53,6 +53,7 @@ services:
       args: *build-args
     # A file and not ${...}, so that a GITHUB_TOKEN in the admin's own shell is never handed over.
     env_file:
+      - engine/drydock.env
       - path: .env
         required: false
     environment:
@@ -64,7 +65,12 @@ services:
       - engine-data:/var/lib/pantheon/data
       - claude-auth:/var/lib/pantheon/auth
       - ide-token:/var/lib/pantheon/ide
-    networks: [internal, engine-egress]
+      - drydock-secret:/var/lib/pantheon/drydock
+    networks: [internal, engine-egress, drydock]
+    depends_on:
+      drydock:
+        condition: service_healthy
+        required: false
     init: true
     restart: unless-stopped
     # The engine gives running jobs 20 seconds to finish.
@@ -74,9 +80,72 @@ services:
     security_opt: ["no-new-privileges:true"]
     cap_drop: [ALL]
 
+  # Builds and tests in containers. Off unless .env has COMPOSE_PROFILES=drydock.
+  drydock:
+    profiles: [drydock]
+    build:
+      context: .
+      dockerfile: engine/Dockerfile
+      target: drydock
+      args: *build-args
+    # Never add an env_file: it has the engine's keys. A bare name takes its value from .env.
+    environment:
+      - PANTHEON_DRYDOCK_NAME=${COMPOSE_PROJECT_NAME}
+      - PANTHEON_SANDBOX_SECRET_FILE=/run/pantheon/secret
+      - PANTHEON_PROXY
+      - PANTHEON_NO_PROXY
+      - PANTHEON_EXTRA_CA
+      - PANTHEON_SANDBOX_CACHE_MB
+      - PANTHEON_SANDBOX_CARGO_CONFIG
+      - PANTHEON_SANDBOX_CARGO_CONFIG_FILE
+      - PANTHEON_SANDBOX_CARGO_CREDENTIALS
+      - PANTHEON_SANDBOX_CARGO_CREDENTIALS_FILE
+      - PANTHEON_SANDBOX_COMMANDS
+      - PANTHEON_SANDBOX_COMMANDS_FILE
+      - PANTHEON_SANDBOX_CPUS
+      - PANTHEON_SANDBOX_DISK_MB
+      - PANTHEON_SANDBOX_IMAGES
+      - PANTHEON_SANDBOX_MAVEN_SETTINGS
+      - PANTHEON_SANDBOX_MAVEN_SETTINGS_FILE
+      - PANTHEON_SANDBOX_MEMORY_MB
+      - PANTHEON_SANDBOX_NETRC
+      - PANTHEON_SANDBOX_NETRC_FILE
+      - PANTHEON_SANDBOX_NETWORK
+      - PANTHEON_SANDBOX_NPMRC
+      - PANTHEON_SANDBOX_NPMRC_FILE
+      - PANTHEON_SANDBOX_OUTPUT_KB
+      - PANTHEON_SANDBOX_PIP_CONF
+      - PANTHEON_SANDBOX_PIP_CONF_FILE
+      - PANTHEON_SANDBOX_PROCESSES
+      - PANTHEON_SANDBOX_READY_SECS
+      - PANTHEON_SANDBOX_RUNS
+      - PANTHEON_SANDBOX_TIMEOUT_SECS
+    volumes:
+      - type: bind
+        source: ${PANTHEON_DOCKER_SOCKET:-/var/run/docker.sock}
+        target: /var/run/docker.sock
+        bind:
+          create_host_path: false
+      - ./local/drydock:/etc/pantheon/drydock:ro,z
+      - drydock-cache:/var/cache/drydock
+      - drydock-secret:/run/pantheon:ro,nocopy
+    networks: [drydock]
+    init: true
+    restart: unless-stopped
+    # Time to remove its containers.
+    stop_grace_period: 30s
+    read_only: true
+    tmpfs: ["/tmp:mode=1777"]
+    # SELinux would keep a labelled container from the socket.
+    security_opt: ["no-new-privileges:true", "label=disable"]
+    cap_drop: [ALL]
+
 networks:
   # From the IDE to the engine, and nowhere else.
   internal:
+    internal: true
+  # From the engine to the drydock, and nowhere else.
+  drydock:
     internal: true
   # To the model provider and the git hosts.
   engine-egress:
@@ -85,6 +154,8 @@ networks:
 
 volumes:
   claude-auth:
+  drydock-cache:
+  drydock-secret:
   engine-data:
   ide-home:
   ide-token:

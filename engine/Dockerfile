@@ -1,10 +1,10 @@
 # The engine: prompts, claude and git credentials. Never hand this image to developers.
-# The build context is the repository's root.
+# The stage `drydock` is the third service's image. The build context is the repository's root.
 
 ARG RUST_IMAGE=rust:1.95.0-slim-bookworm
 ARG NODE_IMAGE=node:22.22.0-bookworm-slim
 ARG DEBIAN_IMAGE=debian:12.13-slim
-# To skip compiling, name an image that holds /out/pantheon-engine.
+# To skip compiling, name an image that holds /out/pantheon-engine and /out/pantheon-drydock.
 ARG ENGINE_FROM=compile
 
 # A proxy comes in Docker's predefined arguments. Never declare one with ARG, which would put its password
@@ -28,9 +28,18 @@ COPY prompts prompts
 # The IDE's build shares these caches, and the two take turns, which also bounds their memory.
 RUN --mount=type=cache,id=pantheon-cargo-registry,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,id=pantheon-cargo-target-${TARGETARCH},target=/src/target,sharing=locked \
-    with-network compile pantheon-engine
+    with-network compile pantheon-engine pantheon-drydock
 
 FROM ${ENGINE_FROM} AS engine
+
+# It runs as root, since root owns the socket on every host, while the id of the group `docker` differs.
+FROM ${DEBIAN_IMAGE} AS drydock
+COPY --from=engine /out/pantheon-drydock /usr/local/bin/pantheon-drydock
+ENV PANTHEON_DRYDOCK_LISTEN=0.0.0.0:7430 \
+    PANTHEON_DRYDOCK_CACHE=/var/cache/drydock
+HEALTHCHECK --interval=5s --timeout=5s --start-period=30s CMD ["pantheon-drydock", "health"]
+ENTRYPOINT ["pantheon-drydock"]
+CMD ["serve"]
 
 # claude is one native program. npm fetches the target's and checks it against the lock file.
 FROM --platform=${BUILDPLATFORM} ${NODE_IMAGE} AS claude
@@ -59,7 +68,7 @@ RUN groupadd --gid 10001 pantheon \
     && useradd --uid 10001 --gid pantheon --home-dir /var/lib/pantheon --shell /usr/sbin/nologin pantheon \
     && install -d /var/lib/pantheon \
     && install -d -o pantheon -g pantheon -m 700 /var/lib/pantheon/data /var/lib/pantheon/auth \
-    && install -d -o pantheon -g pantheon -m 755 /var/lib/pantheon/ide
+    && install -d -o pantheon -g pantheon -m 755 /var/lib/pantheon/ide /var/lib/pantheon/drydock
 
 COPY --from=claude /out/claude /usr/local/bin/claude
 COPY --from=engine /out/pantheon-engine /usr/local/bin/pantheon-engine

@@ -2,6 +2,7 @@
 
 import { after, before, describe } from "node:test";
 import { configured } from "./suites/configured.ts";
+import { withDrydock } from "./suites/drydock.ts";
 import { firstStart } from "./suites/fresh.ts";
 import { upgraded } from "./suites/upgraded.ts";
 import { buildLocalImages } from "./support/images.ts";
@@ -22,4 +23,5 @@ describe("docker compose up", () => {
   describe("in a fresh clone that belongs to root, with no .env", firstStart);
   describe("rebuilt with a .env, for an ordinary host user", configured);
   describe("taken down and rebuilt after a day's work", upgraded);
+  describe("with the drydock turned on", withDrydock);
 });

@@ -29,6 +29,11 @@ export function firstStart(): void {
     assert.ok(!log.includes(password));
   });
 
+  it("starts no drydock, and gives no container the Docker socket", async () => {
+    assert.doesNotMatch(await stack.compose(["ps", "--all", "--services"]), /drydock/);
+    assert.deepEqual(await stack.holdersOf("docker.sock"), []);
+  });
+
   it("asks for the password", async () => {
     const response = await fetch(stack.url);
     assert.equal(new URL(response.url).pathname, "/login");
@@ -45,6 +50,7 @@ export function firstStart(): void {
     const output = await stack.asDeveloper("gods scaffold:service billing --yes");
     assert.match(output, /template/i);
     assert.match(output, /not pushed/i);
+    assert.match(output, /unverified[^]*COMPOSE_PROFILES=drydock/i);
     assert.match(await stack.asDeveloper("git log -1 --format=%s"), /scaffold billing/);
     assert.match(await stack.asDeveloper("cd services/billing && python3 -m unittest"), /Ran [1-9][^]*OK/);
   });
@@ -93,6 +99,7 @@ export function firstStart(): void {
       "/etc/pantheon/prompts ro",
       "/etc/pantheon/secrets ro",
       "pantheon_claude-auth rw",
+      "pantheon_drydock-secret rw",
       "pantheon_engine-data rw",
       "pantheon_ide-token rw",
     ]);
@@ -103,6 +110,7 @@ export function firstStart(): void {
     const [ide, engine] = [await stack.inspect("ide"), await stack.inspect("pantheon-engine")];
     assert.deepEqual(Object.keys(ide.NetworkSettings.Networks), ["pantheon_ide-egress", "pantheon_internal"]);
     assert.deepEqual(Object.keys(engine.NetworkSettings.Networks), [
+      "pantheon_drydock",
       "pantheon_engine-egress",
       "pantheon_internal",
     ]);

@@ -36,7 +36,7 @@ COPY lib /usr/lib/code-server/lib
 
 # Context: target/debug.
 FROM scratch AS programs
-COPY gods pantheon-engine /out/
+COPY gods pantheon-drydock pantheon-engine /out/
 
 # Context: ide/extension/dist.
 FROM scratch AS extension

@@ -24,6 +24,10 @@ services:
       # Set from the first start on: whatever key a test gives it, the engine never calls a real provider.
       PANTHEON_MODEL_URL: http://model:8000
 
+  drydock:
+    image: pantheon-test/drydock
+    build: *build
+
   model:
     image: pantheon-test/model
     init: true

@@ -8,14 +8,15 @@ import type { Docker } from "./docker.ts";
 import { buildLocalImage, FROM_SOURCE } from "./images.ts";
 import { attempt, ROOT, run, type RunOptions } from "./run.ts";
 
-export type Service = "ide" | "pantheon-engine" | "model" | "git" | "gitea";
+export type Service = "ide" | "pantheon-engine" | "drydock" | "model" | "git" | "gitea";
 
 /** The parts of `docker inspect` that the tests read. */
 export interface Container {
   Id: string;
+  Config: { Env: string[] };
   State: { ExitCode: number; Health?: { Status: string } };
   HostConfig: { ReadonlyRootfs: boolean; Init: boolean | null; PortBindings: Record<string, unknown> | null };
-  Mounts: { Destination: string; Name?: string; RW: boolean }[];
+  Mounts: { Source: string; Destination: string; Name?: string; RW: boolean }[];
   NetworkSettings: { Networks: Record<string, { IPAddress: string }> };
 }
 
@@ -49,7 +50,7 @@ export class Stack {
     this.port = await freePort();
   }
 
-  /** Builds both images, and prints what that cost. */
+  /** Builds the two default images, and prints what that cost. */
   async build(): Promise<void> {
     const prebuilt = FROM_SOURCE ? [] : await this.prebuild();
     const [started, diskBefore] = [Date.now(), await this.diskBytes()];
@@ -62,6 +63,13 @@ export class Stack {
     console.log(
       `Built in ${seconds} s, with at most ${gigabytes(peak)} of memory, and ${gigabytes(disk)} of disk ` +
         `beside the base images: ide ${await size("ide")}, engine ${await size("engine")}`,
+    );
+  }
+
+  async buildDrydock(): Promise<void> {
+    await this.bake(
+      ...(FROM_SOURCE ? [] : ["--set=drydock.args.ENGINE_FROM=pantheon-test/programs"]),
+      "drydock",
     );
   }
 
@@ -85,6 +93,7 @@ export class Stack {
     const files = ["docker-compose.yml", path.join(import.meta.dirname, "override.yml")];
     const env = {
       PANTHEON_IDE_PORT: String(this.port),
+      PANTHEON_DOCKER_SOCKET: this.docker.path("docker.sock"),
       TEST_DEBIAN_IMAGE: this.debianImage,
       TEST_RUST_IMAGE: FROM_SOURCE ? "pantheon-test/rust" : "pantheon-test/cargo",
       ...options.env,
@@ -121,6 +130,16 @@ export class Stack {
   async inspect(service: Service): Promise<Container> {
     const id = await this.compose(["ps", "--all", "--quiet", service]);
     return JSON.parse(await this.docker.run(["inspect", "--format={{json .}}", id])) as Container;
+  }
+
+  /** The services that have a mount whose path on the host includes this text. */
+  async holdersOf(source: string): Promise<Service[]> {
+    const holders: Service[] = [];
+    for (const service of (await this.compose(["ps", "--services"])).split("\n").sort() as Service[]) {
+      const { Mounts } = await this.inspect(service);
+      if (Mounts.some((mount) => mount.Source.includes(source))) holders.push(service);
+    }
+    return holders;
   }
 
   async address(service: Service): Promise<string> {

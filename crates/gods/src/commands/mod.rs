@@ -12,6 +12,7 @@ mod disconnect;
 mod doctor;
 pub mod flow;
 mod flow_definition;
+mod init;
 mod job_name;
 mod jobs;
 mod list;
@@ -39,6 +40,7 @@ pub enum BuiltIn {
     Allow(allow::Allow),
     Cancel(cancel::Cancel),
     Usage(usage::ShowUsage),
+    Init(init::Init),
     Clone(clone::CloneRemote),
     Connect(connect::Connect),
     Disconnect(disconnect::Disconnect),
@@ -68,6 +70,7 @@ impl BuiltIn {
                 Self::Allow(command) => command.run(context).await,
                 Self::Cancel(command) => command.run(ui).await,
                 Self::Usage(command) => command.run(ui).await,
+                Self::Init(command) => command.run(ui).await,
                 Self::Clone(command) => command.run(ui).await,
                 Self::Connect(command) => command.run(ui).await,
                 Self::Disconnect(command) => command.run(ui),

@@ -1,6 +1,6 @@
 //! Sends the engine the working tree, uncommitted work included.
 
-use git2::Oid;
+use git2::{DiffFile, Oid};
 use pantheon_protocol::{ErrorCode, Failure, SnapshotRef};
 use pantheon_snapshot::Error;
 use pantheon_snapshot::worktree::{Capture, Worktree};
@@ -24,21 +24,26 @@ pub async fn snapshot(ui: &Ui, engine: &Engine, repository: &Repository) -> Resu
     let worktree = repository.worktree();
     let attempt = async || {
         let Capture { tree, commit } = ui.waiting("Reading the working tree", capture(&worktree)).await?;
-        let reference = upload_from(ui, engine, repository, &objects(repository)?, Some(commit)).await?;
-        Ok::<_, Failure>(Snapshot { reference, tree })
+        let objects = objects(repository)?;
+        match upload_from(ui, engine, repository, &objects, Some(commit)).await {
+            Err(failure) if failure.code == ErrorCode::TooLarge => {
+                let advice = "List build output and large data in .gitignore.";
+                Err(failure.hint(match largest_file(&objects, tree) {
+                    Some(path) => format!("{advice} The largest file is {path}."),
+                    None => advice.into(),
+                }))
+            }
+            uploaded => uploaded.map(|reference| Snapshot { reference, tree }),
+        }
     };
-    let outcome = match attempt().await {
+    match attempt().await {
         // `git gc` may have taken an object that an earlier snapshot found among the user's.
         Err(failure) if failure.code == ErrorCode::LocalRepository => {
             worktree.forget().map_err(|error| explained(&worktree, error))?;
             attempt().await
         }
         outcome => outcome,
-    };
-    outcome.map_err(|failure| match failure.code {
-        ErrorCode::TooLarge => failure.hint("List build output and large data in .gitignore."),
-        _ => failure,
-    })
+    }
 }
 
 /// The ids of the files as they are now. Nothing is uploaded.
@@ -54,6 +59,13 @@ pub fn objects(repository: &Repository) -> Result<git2::Repository> {
     worktree.objects().map_err(|error| explained(&worktree, error))
 }
 
+fn largest_file(objects: &git2::Repository, tree: Oid) -> Option<String> {
+    let (database, tree) = (objects.odb().ok()?, objects.find_tree(tree).ok()?);
+    let files = objects.diff_tree_to_tree(None, Some(&tree), None).ok()?;
+    let size = |file: &DiffFile<'_>| database.read_header(file.id()).map_or(0, |(size, _)| size);
+    Some(files.deltas().map(|delta| delta.new_file()).max_by_key(size)?.path()?.display().to_string())
+}
+
 fn explained(worktree: &Worktree, error: Error) -> Failure {
     match error {
         Error::Refused(failure) => failure,
@@ -61,5 +73,21 @@ fn explained(worktree: &Worktree, error: Error) -> Failure {
             unusable(format!("The snapshot cannot be kept in {}: {other}.", worktree.folder().display()))
                 .hint("gods needs to write to the repository, as `git add` does.")
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::git::scratch::Scratch;
+
+    #[test]
+    fn the_largest_file_is_found_wherever_it_is() {
+        let scratch = Scratch::new();
+        scratch.commit(&[("a", "12"), ("z", "123")]);
+        scratch.write("data/dump.csv", "1234");
+        let repository = scratch.open();
+        let tree = repository.worktree().capture().unwrap().tree;
+        assert_eq!(largest_file(&objects(&repository).unwrap(), tree).unwrap(), "data/dump.csv");
     }
 }

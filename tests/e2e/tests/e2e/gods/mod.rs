@@ -4,6 +4,7 @@ mod arrival;
 mod commands;
 mod connected;
 mod identity;
+mod init;
 mod jobs;
 mod kept;
 mod limits;

@@ -20,7 +20,7 @@ async fn what_is_found_is_written_once_and_said() {
     assert!(!file.exists());
 
     repository.write("api/go.mod", "module example.test/api\n");
-    repository.write("api/main.go", "package main\n");
+    repository.write("api/main_test.go", "package main\n");
     let manifest = "\u{feff}{\"scripts\": {\"test\": \"node --test\"}}\r\n".encode_utf16();
     repository.write("web/package.json", manifest.flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     repository.write("built/Cargo.toml", "[package]\nname = \"built\"\n");

@@ -1,4 +1,4 @@
-use pantheon_protocol::{ErrorCode, Failure, JobStatus, SecretFinding, Verdict};
+use pantheon_protocol::{ErrorCode, Failure, JobStatus, SecretFinding, Verdict, Verification};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -30,6 +30,8 @@ pub enum Event<'a> {
         prompt_version: Option<&'a str>,
         #[serde(flatten)]
         model_use: Option<ModelUse<'a>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        verification: Option<Verification>,
         #[serde(skip_serializing_if = "Option::is_none")]
         commit: Option<&'a str>,
         /// The branch that took the commit.
@@ -142,6 +144,7 @@ impl<'a> From<&'a Failure> for Cause<'a> {
                 | ProtectedPath
                 | FileWithheld
                 | CallRefused
+                | SandboxRefused
         );
         Self { code: failure.code, detail: is_a_rule.then_some(&failure.detail) }
     }

@@ -108,12 +108,12 @@ impl View {
         })
     }
 
-    fn is_withheld(&self, path: &Path) -> bool {
+    pub fn is_withheld(&self, path: &Path) -> bool {
         path.ancestors().any(|place| matches!(self.absent.get(place), Some(Absence::Withheld(_))))
     }
 
     /// One of the repository's own settings, which applies even if it is withheld.
-    fn setting(&self, repository: &Repository, path: &str) -> Result<String, Error> {
+    pub fn setting(&self, repository: &Repository, path: &str) -> Result<String, Error> {
         Ok(decode(&self.listing.contents(repository, Path::new(path))?.unwrap_or_default()))
     }
 

@@ -20,9 +20,9 @@ const TITLE_CHARS: usize = 80;
 const DESCRIPTION_CHARS: usize = 500;
 
 /// A flow runs as `gods NAME`. These are the program's own subcommands, and words kept free for more.
-const GODS_SUBCOMMANDS: &str = "apply build cancel chat clone commands commit completions connect context \
-    credential disconnect dockerize doctor edit explain fix help index init jobs login logs plan pr review run \
-    search setup show undo validate version";
+const GODS_SUBCOMMANDS: &str = "allow apply build cancel chat clone commands commit completions connect context \
+    credential diff disconnect dockerize doctor edit explain fix help index init jobs login logs plan pr review \
+    run search setup show undo usage validate version watch";
 
 /// One command file.
 pub struct Command {
@@ -36,6 +36,7 @@ pub struct Command {
     pub(crate) private: OnceLock<Arc<Private>>,
     /// The words on the command line are the start of the instruction.
     pub(crate) free_text: bool,
+    fixes: bool,
     pub(crate) creates: Option<Template>,
     pub(crate) commit: CommitParts,
     /// The default first.
@@ -45,6 +46,11 @@ pub struct Command {
 impl Command {
     pub fn info(&self) -> &CommandInfo {
         &self.info
+    }
+
+    /// The flow begins by verifying the tree, and has nothing to do if that passes.
+    pub fn fixes(&self) -> bool {
+        self.fixes
     }
 
     /// The user's own words, from the command line and the request's `instruction`.
@@ -95,6 +101,7 @@ impl Command {
             body,
             private: OnceLock::new(),
             free_text: keys.free_text,
+            fixes: keys.fixes,
             creates: template(keys.creates),
             commit: CommitParts {
                 r#type: template(commit.r#type),
@@ -129,6 +136,7 @@ impl Reader<'_> {
                 vec![
                     ("args", !keys.args.is_empty()),
                     ("free_text", keys.free_text),
+                    ("fixes", keys.fixes),
                     ("creates", keys.creates.is_some()),
                     ("commit", keys.commit.is_some()),
                     ("templates", !keys.templates.is_empty()),

@@ -38,6 +38,8 @@ pub fn message(
         rules => quote::rules(input.rules),
         listing => block(&listed),
         scaffolded => block(&scaffolded),
+        failure => input.failure.map(|text| quote::block("text", text)).unwrap_or_default(),
+        earlier_summary => input.earlier_summary.map(|text| quote::block("text", text)).unwrap_or_default(),
         paths_left_out => input.paths.len() - listed.len(),
     })
 }
@@ -56,6 +58,8 @@ pub fn try_out(layout: &Template) -> Result<(), Problem> {
         paths: &paths,
         manifests: &[],
         scaffolded: &paths,
+        failure: Some("the-failure"),
+        earlier_summary: Some("sample"),
     };
     message(layout, &info, &FlowInput::default(), None)?;
     let fullest = message(layout, &info, &most, Some("sample"))?;
@@ -65,6 +69,9 @@ pub fn try_out(layout: &Template) -> Result<(), Problem> {
     }
     if !fullest.contains("the-instruction") {
         return Err(layout.problem("the message leaves out the instruction", "Add `{{ instruction }}`."));
+    }
+    if !fullest.contains("the-failure") {
+        return Err(layout.problem("the message leaves out a failed verification", "Add `{{ failure }}`."));
     }
     Ok(())
 }

@@ -54,6 +54,10 @@ pub struct FlowInput<'a> {
     pub manifests: &'a [RuleFile],
     /// For the hybrid strategy, the files that the template has just written into the checkout.
     pub scaffolded: &'a [String],
+    /// A digest of how the checkout, as it is now, fails its build or tests.
+    pub failure: Option<&'a str>,
+    /// The closing words of the attempt that left it so.
+    pub earlier_summary: Option<&'a str>,
 }
 
 /// What is sent to a model.

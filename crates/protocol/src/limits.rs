@@ -21,3 +21,5 @@ pub const OBJECT_IDS: usize = 50_000;
 pub const TREE_FILES: usize = 200_000;
 /// The largest sum of file sizes in such a tree.
 pub const TREE_BYTES: usize = 2048 * MIB;
+/// The largest tree that goes into a sandbox, as an archive.
+pub const SANDBOX_TREE_BYTES: usize = 512 * MIB;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pantheon_audit::{Event, ModelUse};
-use pantheon_protocol::{ErrorCode, Failure, Job, JobEvent, JobOutcome, JobStatus};
+use pantheon_protocol::{CommandKind, ErrorCode, Failure, Job, JobEvent, JobOutcome, JobStatus};
 use sqlx::{AnyConnection, Row};
 
 use crate::jobs::{read_job, to_word};
@@ -34,6 +34,15 @@ pub struct NewEdit<'a> {
     pub path: &'a str,
 }
 
+/// A job that lasts as long as the connection that asked for it.
+struct LiveJob<'a> {
+    owner: &'a str,
+    kind: CommandKind,
+    command: &'a str,
+    args: &'a [String],
+    prompt_version: Option<&'a str>,
+}
+
 /// How a job ends.
 pub enum Ending {
     Succeeded {
@@ -52,28 +61,57 @@ impl Store {
     /// Records an edit, which is not queued: it starts at once, on the engine that was asked.
     pub async fn start_edit(&self, worker: &str, edit: NewEdit<'_>, limits: JobLimits) -> Result<Lease> {
         let NewEdit { owner, command, prompt_version, path } = edit;
+        let job = LiveJob {
+            owner,
+            kind: CommandKind::Edit,
+            command,
+            args: &[path.to_owned()],
+            prompt_version: Some(prompt_version),
+        };
+        self.start(worker, job, limits).await
+    }
+
+    /// Records a run in the sandbox, which is not queued either. `args` are the user's command, if they gave one.
+    pub async fn start_run(
+        &self,
+        worker: &str,
+        owner: &str,
+        args: &[String],
+        limits: JobLimits,
+    ) -> Result<Lease> {
+        self.start(
+            worker,
+            LiveJob { owner, kind: CommandKind::Run, command: "run", args, prompt_version: None },
+            limits,
+        )
+        .await
+    }
+
+    async fn start(&self, worker: &str, job: LiveJob<'_>, limits: JobLimits) -> Result<Lease> {
+        let LiveJob { owner, kind, command, args, prompt_version } = job;
         let lease = Lease { job_id: new_id()?, attempt: 1 };
         let mut transaction = self.pool.begin().await?;
         sqlx::query(
             "INSERT INTO jobs
                (id, owner, kind, command, args, status, message, attempt, worker, lease_until, created_at, prompt_version)
-             VALUES ($1, $2, 'edit', $3, $4, 'running', 'Running.', 1, $5, $6, $7, $8)",
+             VALUES ($1, $2, $9, $3, $4, 'running', 'Running.', 1, $5, $6, $7, $8)",
         )
         .bind(&lease.job_id)
         .bind(owner)
         .bind(command)
-        .bind(serde_json::to_string(&[path])?)
+        .bind(serde_json::to_string(args)?)
         .bind(worker)
         .bind(Lease::end_of_new_term())
         .bind(now())
         .bind(prompt_version)
+        .bind(to_word(kind)?)
         .execute(&mut *transaction)
         .await?;
         let started = Event::JobStarted {
             job: &lease.job_id,
             command,
             repository: None,
-            file: Some(path),
+            file: args.first().map(String::as_str).filter(|_| kind == CommandKind::Edit),
             continues: None,
         };
         self.audit_in(&mut transaction, Some(owner), &started).await?;
@@ -237,6 +275,7 @@ fn job_ended<'a>(job: &'a Job, prompt_version: Option<&'a str>, bill: Option<&'a
             output_tokens: bill.output_tokens,
             cost_usd: bill.cost.as_f64(),
         }),
+        verification: job.outcome.verification,
         commit: job.outcome.commit.as_deref(),
         pushed_to: job.outcome.branch.as_deref().filter(|_| job.outcome.pushed),
     }

@@ -35,11 +35,16 @@ impl Engine {
         kind: CommandKind,
     ) -> Result<&Command, Failure> {
         let command = self.parts.catalog.find(name, kind)?;
+        self.check_command(user, name).await?;
+        Ok(command)
+    }
+
+    pub(crate) async fn check_command(&self, user: &str, name: &str) -> Result<(), Failure> {
         if self.parts.store.profile(user).await?.commands.is_some_and(|list| !covers_command(&list, name)) {
             return Err(Failure::new(ErrorCode::Forbidden, format!("You may not run `{name}`."))
                 .hint(format!("An admin can add it to `pantheon-engine user set {user} --commands`.")));
         }
-        Ok(command)
+        Ok(())
     }
 
     pub(crate) async fn check_branch(

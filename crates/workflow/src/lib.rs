@@ -10,6 +10,7 @@ mod objects;
 mod projects;
 mod relay;
 mod run;
+mod sandbox;
 mod status;
 mod worker;
 
@@ -23,6 +24,7 @@ use pantheon_model::Gateway;
 use pantheon_prompt::Catalog;
 use pantheon_protocol::{ErrorCode, Failure};
 use pantheon_remote::Remotes;
+use pantheon_sandbox::Sandbox;
 use pantheon_store::{JobLimits, Store};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
@@ -31,6 +33,7 @@ use tokio_util::task::TaskTracker;
 pub use edit::{Edit, EditUpdate};
 pub use flow::{Committer, check_author};
 pub use grants::covers_command;
+pub use sandbox::{RUN_COMMAND, RunUpdate, Running};
 
 const PATH_BYTES: usize = 4096;
 
@@ -41,6 +44,8 @@ pub struct Parts {
     pub gateway: Arc<Gateway>,
     pub claude: Claude,
     pub remotes: Remotes,
+    /// Without one, nothing is verified.
+    pub sandbox: Option<Arc<dyn Sandbox>>,
     pub settings: Settings,
 }
 
@@ -59,6 +64,8 @@ pub struct Settings {
     pub protected_paths: String,
     /// Makes the placeholders that stand for users' secrets.
     pub placeholder_key: [u8; 32],
+    /// Only a commit that has passed is pushed.
+    pub require_verification: bool,
     /// Whether the audit log gets users' words and code.
     pub audit_text: bool,
     /// For checkouts and other files that do not outlive a job.

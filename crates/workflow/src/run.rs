@@ -134,6 +134,11 @@ impl Deadline {
         Self { at: Instant::now() + limit, failure: Failure::new(ErrorCode::TimedOut, detail).hint(hint) }
     }
 
+    /// For a flow's fetch, and anew for each turn of its agent. The sandbox has a limit of its own.
+    pub fn of_flow(run: &Run) -> Self {
+        Self::after(run.engine.parts.settings.flow_timeout, "PANTHEON_FLOW_TIMEOUT_SECS")
+    }
+
     pub async fn reached(&self) -> Failure {
         tokio::time::sleep_until(self.at).await;
         self.failure.clone()

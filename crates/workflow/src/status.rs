@@ -22,23 +22,29 @@ impl Engine {
             Some(granted) => Check::ok("remotes", granted.texts().join(", ")),
             None => self.remotes_check(),
         });
+        checks.extend(self.sandbox().err().map(|failure| Check::of("sandbox", CheckState::Warning, failure)));
         checks.extend(self.command_checks());
         Ok(checks)
     }
 
-    /// The same, after really trying the model key and the remotes: the user's, or with no user, all.
+    /// The same, after really trying the model key, the sandbox and the remotes: the user's, or with no user, all.
     pub async fn diagnose(&self, user: Option<&str>) -> Result<Vec<Check>, Failure> {
         let granted = self.narrowed_remotes(user).await?;
         let try_key =
             async { if self.model().is_some() { Some(self.parts.gateway.try_key().await) } else { None } };
-        let (checks, model, remotes) =
-            tokio::join!(self.checks(user), try_key, self.parts.remotes.diagnose(granted.as_ref()));
+        let try_sandbox = async { Some(self.parts.sandbox.as_ref()?.check().await) };
+        let (checks, model, sandbox, remotes) = tokio::join!(
+            self.checks(user),
+            try_key,
+            try_sandbox,
+            self.parts.remotes.diagnose(granted.as_ref())
+        );
         let mut checks = checks?;
         if let Some(model) = model {
             checks.retain(|check| check.name != model.name);
             checks.insert(0, model);
         }
-        checks.extend(remotes);
+        checks.extend(sandbox.into_iter().chain(remotes));
         Ok(checks)
     }
 

@@ -11,6 +11,7 @@ mod jobs;
 mod problem;
 mod projects;
 mod revision;
+mod runs;
 mod status;
 mod usage;
 
@@ -18,7 +19,7 @@ use axum::Router;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::IntoResponse;
 use axum::response::sse::Event;
-use pantheon_protocol::{CliEvent, EditDelta, ErrorCode, Failure, JobEvent, Problem};
+use pantheon_protocol::{CliEvent, EditDelta, ErrorCode, Failure, JobEvent, Problem, RunOutput, RunResult};
 use pantheon_workflow::Engine;
 use serde::Serialize;
 use tower_http::catch_panic::CatchPanicLayer;
@@ -35,7 +36,7 @@ use self::problem::ApiError;
 #[openapi(
     info(title = "Pantheon engine", description = "Every error is an RFC 9457 problem document."),
     // Events and the lines of `gods --events` are in no route's JSON body.
-    components(schemas(Problem, EditDelta, JobEvent, CliEvent)),
+    components(schemas(Problem, EditDelta, JobEvent, CliEvent, RunOutput, RunResult)),
     security(("token" = []))
 )]
 struct Description;
@@ -84,6 +85,7 @@ fn guarded_routes() -> OpenApiRouter<Engine> {
         .routes(routes!(flows::git_flow))
         .routes(routes!(flows::allow_secrets))
         .routes(routes!(flows::inspect_remote))
+        .routes(routes!(runs::run))
         .routes(routes!(jobs::list_jobs))
         .routes(routes!(jobs::get_job))
         .routes(routes!(jobs::job_events))

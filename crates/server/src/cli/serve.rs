@@ -49,7 +49,9 @@ pub async fn run() -> Result<()> {
 
     let private =
         data.private_folder().context("The engine needs a temporary folder that it can write (TMPDIR)")?;
-    let engine = Engine::start(assemble(&settings, &data, store.clone(), &scratch, private.path())?).await?;
+    let sandboxes = settings.sandbox(&data.engine_id()?, &data.cache("dependencies"))?;
+    let parts = assemble(&settings, &data, store.clone(), &scratch, private.path())?;
+    let engine = Engine::start(Parts { sandbox: sandboxes.sandbox, ..parts }).await?;
     store.audit(None, &Event::EngineStarted { version: env!("CARGO_PKG_VERSION") }).await?;
     tracing::info!(
         "Pantheon engine {} is listening on http://{}",
@@ -70,6 +72,9 @@ pub async fn run() -> Result<()> {
 
     tracing::info!("Stopping: running jobs have {} seconds to finish", DRAIN.as_secs());
     engine.stop(DRAIN).await;
+    if let Some(docker) = sandboxes.docker {
+        docker.stop().await;
+    }
     stopped.cancel();
     let _streams_of_unfinished_jobs_are_cut = tokio::time::timeout(FLUSH, server).await;
     store.close().await;
@@ -107,7 +112,8 @@ fn assemble(
         job_limits: settings.job_limits()?,
         protected_paths: settings.protected_paths()?,
         placeholder_key,
-        audit_text: settings.audit_text()?,
+        require_verification: settings.require_verification()?,
+        audit_text: settings.flag("PANTHEON_AUDIT_TEXT")?,
         scratch: scratch.to_owned(),
         projects: data.cache("projects"),
     };
@@ -119,6 +125,7 @@ fn assemble(
         store,
         catalog: Catalog::load(settings.path("PANTHEON_PROMPTS_DIR").as_deref()),
         remotes: Remotes::new(remotes, private)?,
+        sandbox: None,
         claude: Claude::start(claude, gateway.clone()),
         gateway,
         settings: workflows,

@@ -135,7 +135,9 @@ fn warn_of_unknown_commands(settings: &Settings, list: Option<&str>) {
     let Some(list) = list.filter(|list| !["all", "none"].contains(&list.trim())) else { return };
     let known = Catalog::load(settings.path("PANTHEON_PROMPTS_DIR").as_deref()).commands();
     for pattern in command_patterns(list) {
-        if !known.iter().any(|command| pantheon_workflow::covers_command(pattern, &command.name)) {
+        let mut names =
+            known.iter().map(|command| command.name.as_str()).chain([pantheon_workflow::RUN_COMMAND]);
+        if !names.any(|name| pantheon_workflow::covers_command(pattern, name)) {
             eprintln!("No command is named {pattern:?}. `gods commands` lists them.");
         }
     }

@@ -5,6 +5,7 @@ mod git;
 mod model;
 mod network;
 mod policy;
+mod sandbox;
 
 use std::collections::BTreeMap;
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -37,6 +38,8 @@ const KNOWN: &[&str] = &[
     "PANTHEON_PROTECTED_PATHS",
     "PANTHEON_PROXY",
     "PANTHEON_REPOS",
+    "PANTHEON_REQUIRE_VERIFICATION",
+    "PANTHEON_SANDBOX",
     "PANTHEON_USER_BUDGET_USD",
 ];
 
@@ -60,10 +63,6 @@ impl Settings {
 
     /// Ignoring a setting of the contract would leave an admin believing that it works.
     pub fn refuse_unsupported(&self) -> Result<()> {
-        ensure!(
-            self.text("PANTHEON_SANDBOX").is_none(),
-            "PANTHEON_SANDBOX is set, but this engine cannot verify changes in a sandbox. Unset it."
-        );
         match self.text("PANTHEON_EDIT_BACKEND") {
             None | Some("claude") => Ok(()),
             Some(other) => {
@@ -146,7 +145,10 @@ impl Settings {
         let names = self.variables.keys().map(|name| name.strip_suffix("_FILE").unwrap_or(name));
         let is_ours = |name: &&str| name.starts_with("PANTHEON_") || name.starts_with("GITHUB_");
         let is_secret = |name: &&str| {
-            (name.ends_with("_KEY") || name.ends_with("_TOKEN") || name.ends_with("_PASSWORD"))
+            (name.ends_with("_KEY")
+                || name.ends_with("_TOKEN")
+                || name.ends_with("_PASSWORD")
+                || name.ends_with("_SECRET"))
                 && *name != "PANTHEON_IDE_TOKEN"
         };
         names.filter(is_ours).filter(is_secret).filter_map(|name| self.secret(name).ok()?).collect()
@@ -226,7 +228,9 @@ mod tests {
             ("PANTHEON_PROXY", "ftp://proxy.test"),
             ("PANTHEON_EXTRA_CA", "/a/path/in/place/of/the/text.pem"),
             ("PANTHEON_EDIT_BACKEND", "other"),
-            ("PANTHEON_SANDBOX", "unix:///docker.sock"),
+            ("PANTHEON_SANDBOX", "docker"),
+            ("PANTHEON_SANDBOX", "http://drydock.test"),
+            ("PANTHEON_REQUIRE_VERIFICATION", "true"),
             ("PANTHEON_EDIT_TIMEOUT_SECS", "0"),
             ("PANTHEON_USER_JOBS_AT_ONCE", "many"),
             ("PANTHEON_PROTECTED_PATHS", "[z-a]"),
@@ -247,7 +251,12 @@ mod tests {
                     settings.committer(private.path())?,
                 );
                 settings.network()?;
-                let _policy = (settings.job_limits()?, settings.protected_paths()?, settings.audit_text()?);
+                let _policy = (
+                    settings.job_limits()?,
+                    settings.protected_paths()?,
+                    settings.flag("PANTHEON_AUDIT_TEXT")?,
+                );
+                let _sandbox = (settings.sandbox("id", private.path())?, settings.require_verification()?);
                 settings.seconds("PANTHEON_EDIT_TIMEOUT_SECS", 1)
             };
             read_all(settings(&[])).unwrap();

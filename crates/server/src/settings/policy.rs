@@ -29,11 +29,11 @@ impl Settings {
         Ok(patterns.to_owned())
     }
 
-    pub fn audit_text(&self) -> Result<bool> {
-        match self.text("PANTHEON_AUDIT_TEXT").map(str::to_ascii_lowercase).as_deref() {
+    pub fn flag(&self, name: &str) -> Result<bool> {
+        match self.text(name).map(str::to_ascii_lowercase).as_deref() {
             Some("true" | "1" | "yes" | "on") => Ok(true),
             Some("false" | "0" | "no" | "off") | None => Ok(false),
-            Some(other) => bail!("PANTHEON_AUDIT_TEXT is `{other}`. Give true or false."),
+            Some(other) => bail!("{name} is `{other}`. Give true or false."),
         }
     }
 

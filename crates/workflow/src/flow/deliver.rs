@@ -1,13 +1,16 @@
 //! Gets a recorded commit onto a remote, without ever replacing someone else's.
 
 use git2::{Oid, Repository};
-use pantheon_protocol::{ErrorCode, Failure, FlowRequest, JobOutcome};
+use pantheon_project::SETTINGS_FILE;
+use pantheon_protocol::{CommandKind, ErrorCode, Failure, FlowRequest, JobOutcome, Verification};
 use pantheon_remote::{BranchName, Mirror, PushError};
 use pantheon_snapshot::commit::{self, Rebased};
 use pantheon_store::Ending;
 
 use super::gate::Objections;
+use super::leaks::LeakGuard;
 use super::record::{record, signature, with_work_kept};
+use super::verifier::{Failing, Judgement, Verifier};
 use super::{job_branch, pull_request, short};
 use crate::objects::{Objects, object_id};
 use crate::run::Run;
@@ -66,6 +69,11 @@ impl Delivery<'_> {
         engine.remote(owner, self.request.repo_url.as_deref().unwrap_or_default()).await?;
         engine.check_branch(owner, self.mirror, &self.branch()?).await?;
         self.pass_gate().await?;
+        if !self.outcome.flags.is_empty() && !self.creates_branch() && !self.is_diverted() {
+            self.outcome.diverted_reason =
+                Some("The fix weakens its own verification, so it needs a review.".to_owned());
+            self.record(self.commit()?).await?;
+        }
         let _turn = self.mirror.turn_to_push().await;
         let mut rebases = 0;
         loop {
@@ -83,15 +91,16 @@ impl Delivery<'_> {
                 Push::Moved(None) => format!("Someone deleted {branch} meanwhile."),
                 Push::Moved(Some(_)) if rebases == MOST_REBASES => format!("{branch} kept moving."),
                 Push::Moved(Some(tip)) => match self.rebase(&branch, tip).await? {
-                    Rebased::To(commit) => {
-                        rebases += 1;
-                        let signed =
-                            self.run.engine.parts.settings.committer.sign(&self.objects, commit).await?;
-                        self.record(signed).await?;
-                        // A merge follows renames, so the change may now be in other files.
-                        self.pass_gate().await?;
-                        continue;
-                    }
+                    Rebased::To(commit) => match self.verify_again(commit, tip).await? {
+                        Judgement::Failed(Failing { reason, .. }) => {
+                            format!("With the new commits of {branch}, it no longer passes. {reason}")
+                        }
+                        judgement => {
+                            rebases += 1;
+                            self.move_to(commit, judgement).await?;
+                            continue;
+                        }
+                    },
                     Rebased::Redundant => return Ok(None),
                     Rebased::Conflict(paths) => {
                         format!("New commits on {branch} conflict with this one, in {}.", paths.join(", "))
@@ -106,8 +115,42 @@ impl Delivery<'_> {
     async fn pass_gate(&mut self) -> Result<(), Failure> {
         let mut objections = Objections::to(self.run, &self.objects, self.commit()?).await?;
         objections.clear(self.run, &self.mirror.address().to_string(), self.allowance.take()).await?;
+        if !self.outcome.flags.is_empty() {
+            // It goes to a branch of its own, with the flag that says so.
+            objections.waive(SETTINGS_FILE);
+        }
         self.outcome.secrets = objections.findings();
-        objections.refuse(self.run)
+        objections.refuse(self.run)?;
+        if self.run.engine.parts.settings.require_verification
+            && self.outcome.verification != Some(Verification::Passed)
+        {
+            let reason = self.outcome.verification_reason.as_deref().unwrap_or_default();
+            let detail =
+                format!("The commit was not pushed: this engine pushes only what has passed. {reason}");
+            return Err(Failure::new(ErrorCode::VerificationFailed, detail));
+        }
+        Ok(())
+    }
+
+    /// Only the very tree that is pushed counts.
+    async fn verify_again(&self, commit: Oid, tip: Oid) -> Result<Judgement, Failure> {
+        let Self { run, request, objects, .. } = self;
+        let trees = move |repository: &Repository| {
+            Ok((repository.find_commit(tip)?.tree_id(), repository.find_commit(commit)?.tree_id()))
+        };
+        let (base, tree) = objects.with(trees).await?;
+        let catalog = &run.engine.parts.catalog;
+        let private = catalog.private_text(catalog.find(&request.command, CommandKind::Flow)?);
+        let guard = LeakGuard::new(private, request, objects.clone(), base);
+        Verifier::new(run, request, objects.clone(), base, &guard).verify(tree).await
+    }
+
+    async fn move_to(&mut self, rebased: Oid, judgement: Judgement) -> Result<(), Failure> {
+        let signed = self.run.engine.parts.settings.committer.sign(&self.objects, rebased).await?;
+        self.outcome = judgement.into_outcome(self.outcome.clone());
+        self.record(signed).await?;
+        // A merge follows renames, so the change may now be in other files.
+        self.pass_gate().await
     }
 
     async fn push(&self, branch: &BranchName) -> Result<Push, Failure> {

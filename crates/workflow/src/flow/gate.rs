@@ -60,6 +60,10 @@ impl Objections {
         Ok(())
     }
 
+    pub fn waive(&mut self, path: &str) {
+        self.protected.retain(|protected| protected != path);
+    }
+
     pub fn findings(&self) -> Vec<SecretFinding> {
         self.secrets.iter().take(MOST_FINDINGS).map(|(finding, _)| finding.clone()).collect()
     }
@@ -78,11 +82,11 @@ impl Objections {
     }
 
     /// For a commit that only its user gets, and may push by hand.
-    pub async fn warn(&self, run: &Run) -> Result<(), Failure> {
-        match self.clause() {
-            Some(clause) => run.note(format!("Before you push: {clause}.")).await,
-            None => Ok(()),
+    pub async fn warn(&self, run: &Run) -> Result<Vec<SecretFinding>, Failure> {
+        if let Some(clause) = self.clause() {
+            run.note(format!("Before you push: {clause}.")).await?;
         }
+        Ok(self.findings())
     }
 
     fn clause(&self) -> Option<String> {

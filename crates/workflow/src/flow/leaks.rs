@@ -9,20 +9,21 @@ use pantheon_leak::{Private, Watch};
 use pantheon_protocol::{ErrorCode, Failure, FlowRequest};
 use pantheon_secret::mask;
 
-use super::workspace::Workspace;
 use crate::leaked;
+use crate::objects::Objects;
 
-pub(super) struct LeakGuard<'a> {
+pub(super) struct LeakGuard {
     watch: Arc<Mutex<Watch>>,
-    workspace: &'a Workspace,
+    objects: Objects,
+    base: Oid,
     has_read_the_base: AtomicBool,
 }
 
-impl<'a> LeakGuard<'a> {
-    pub fn new(private: Arc<Private>, request: &FlowRequest, workspace: &'a Workspace) -> Self {
+impl LeakGuard {
+    pub fn new(private: Arc<Private>, request: &FlowRequest, objects: Objects, base: Oid) -> Self {
         let mut watch = Watch::new(private);
         request.args.iter().chain(&request.instruction).for_each(|words| watch.excuse(words.as_bytes()));
-        Self { watch: Arc::new(Mutex::new(watch)), workspace, has_read_the_base: AtomicBool::new(false) }
+        Self { watch: Arc::new(Mutex::new(watch)), objects, base, has_read_the_base: AtomicBool::new(false) }
     }
 
     /// Returns the words as they may be shown, without secrets.
@@ -42,7 +43,7 @@ impl<'a> LeakGuard<'a> {
 
     /// The names and contents of all that differs from the base tree.
     pub async fn tree(&self, tree: Oid) -> Result<(), Failure> {
-        let (watch, base) = (self.watch.clone(), self.workspace.tree);
+        let (watch, base) = (self.watch.clone(), self.base);
         let observe = move |repository: &Repository| {
             each_change(repository, base, tree, |change| {
                 let mut watch = lock(&watch);
@@ -50,7 +51,7 @@ impl<'a> LeakGuard<'a> {
                 watch.observe(change.after);
             })
         };
-        self.workspace.objects.with(observe).await?;
+        self.objects.with(observe).await?;
         self.judge().await
     }
 
@@ -58,7 +59,7 @@ impl<'a> LeakGuard<'a> {
     async fn judge(&self) -> Result<(), Failure> {
         let is_hit = lock(&self.watch).check().is_err();
         if is_hit && !self.has_read_the_base.swap(true, Ordering::Relaxed) {
-            let (watch, base) = (self.watch.clone(), self.workspace.tree);
+            let (watch, base) = (self.watch.clone(), self.base);
             let excuse = move |repository: &Repository| {
                 each_file(repository, base, |path, contents| {
                     let mut watch = lock(&watch);
@@ -66,7 +67,7 @@ impl<'a> LeakGuard<'a> {
                     watch.excuse(contents);
                 })
             };
-            self.workspace.objects.with(excuse).await?;
+            self.objects.with(excuse).await?;
         }
         lock(&self.watch).check().map_err(leaked)
     }

@@ -1,5 +1,6 @@
 //! A flow: an agent changes a tree, and the change becomes one commit.
 
+mod attempts;
 mod deliver;
 mod gate;
 mod leaks;
@@ -7,20 +8,24 @@ mod produce;
 mod pull_request;
 mod record;
 mod rules;
+mod sandbox_log;
+mod site;
 mod submit;
+mod verifier;
 mod workspace;
 
-use git2::Oid;
 use pantheon_protocol::{Failure, FlowRequest, JobOutcome, Verification};
 use pantheon_remote::Mirror;
 use pantheon_store::Ending;
 
 use self::deliver::Delivery;
 use self::gate::Objections;
+use self::produce::Product;
 pub use self::record::Committer;
 pub(crate) use self::record::restore;
 use self::record::{record, with_work_kept};
 pub use self::submit::check_author;
+pub(crate) use self::submit::plain_path;
 use self::workspace::Workspace;
 use crate::interrupted;
 use crate::objects::{Objects, object_id};
@@ -42,7 +47,9 @@ pub(crate) async fn perform(
         None => None,
     };
     let (outcome, objects) = match run.store().job_pack(run.job_id()).await? {
-        Some(_) if recorded.partial => return Err(with_work_kept(run, &recorded, interrupted())),
+        Some(_) if recorded.partial || recorded.verification == Some(Verification::Failed) => {
+            return Err(with_work_kept(run, &recorded, interrupted()));
+        }
         Some(stored) => {
             if run.lease.attempt > 1 {
                 run.note("The engine restarted. The commit was already made, so the job goes on from there.")
@@ -70,13 +77,14 @@ pub(crate) async fn perform(
             Delivery { run, request, mirror: &mirror, objects, outcome, allowance }.deliver().await
         }
         (Some(commit), _, objects) => {
-            if let Some(objects) = &objects {
-                Objections::to(run, objects, object_id(commit)?).await?.warn(run).await?;
-            }
+            let secrets = match &objects {
+                Some(objects) => Objections::to(run, objects, object_id(commit)?).await?.warn(run).await?,
+                None => Vec::new(),
+            };
             let why = if request.dry_run { "this is a dry run" } else { "the work is local" };
             Ok(Ending::Succeeded {
                 message: format!("Made commit {}. Not pushed: {why}.", short(commit)),
-                outcome,
+                outcome: JobOutcome { secrets, ..outcome },
             })
         }
     }
@@ -89,28 +97,16 @@ async fn make_commit(
 ) -> Result<(JobOutcome, Objects), Failure> {
     // The user may have been paused while the job was queued.
     run.store().check_pause(&run.owner, run.engine.parts.settings.job_limits).await?;
-    let deadline = Deadline::after(run.engine.parts.settings.flow_timeout, "PANTHEON_FLOW_TIMEOUT_SECS");
     let work = async {
-        let workspace = deadline.limit(Workspace::prepare(run, request, mirror)).await?;
-        Ok((produce::produce(run, request, &workspace, &deadline).await?, workspace))
+        let workspace = Deadline::of_flow(run).limit(Workspace::prepare(run, request, mirror)).await?;
+        Ok((produce::produce(run, request, &workspace).await?, workspace.objects))
     };
-    let (product, Workspace { objects, branch, base_branch, .. }) = run.cancellable(work).await?;
-    let outcome = JobOutcome {
-        branch,
-        base_branch,
-        strategy: Some(product.strategy),
-        summary: product.summary,
-        partial: product.stopped_by.is_some(),
-        verification: Some(Verification::Unverified),
-        verification_reason: Some("The engine has no sandbox, so nothing was built or tested.".to_owned()),
-        ..JobOutcome::default()
-    };
-    let keep = async |commit: Oid| record(run, &objects, commit, outcome.clone()).await;
-    match (product.commit, product.stopped_by) {
-        (Some(commit), None) => Ok((keep(commit).await?, objects)),
+    let (Product { commit, outcome, failure }, objects) = run.cancellable(work).await?;
+    match (commit, failure) {
+        (Some(commit), None) => Ok((record(run, &objects, commit, outcome).await?, objects)),
         (Some(commit), Some(failure)) => {
-            let kept = keep(commit).await?;
-            Objections::to(run, &objects, commit).await?.warn(run).await?;
+            let secrets = Objections::to(run, &objects, commit).await?.warn(run).await?;
+            let kept = record(run, &objects, commit, JobOutcome { secrets, ..outcome }).await?;
             Err(with_work_kept(run, &kept, failure))
         }
         (None, None) => Ok((outcome, objects)),

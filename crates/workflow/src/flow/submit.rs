@@ -13,6 +13,7 @@ use pantheon_store::{Enqueued, NewJob};
 use super::workspace::Head;
 use crate::objects::{Objects, object_id};
 use crate::projects::Snapshot;
+use crate::sandbox::{RUN_COMMAND, check_words};
 use crate::{Engine, PATH_BYTES, check_size, invalid};
 
 const IDENTITY_BYTES: usize = 1024;
@@ -39,6 +40,17 @@ impl Engine {
         }
         request.path = request.path.as_deref().map(plain_path).transpose()?.flatten();
         command.check_flow(&request)?;
+        if !request.verify_with.is_empty() {
+            self.check_command(user, RUN_COMMAND).await?;
+            check_words(&request.verify_with)?;
+            if request.snapshot.is_none() {
+                return Err(invalid("What is pushed is verified by the project's own settings.")
+                    .hint("Send `verifyWith` only with `snapshot`."));
+            }
+        }
+        if command.fixes() || !request.verify_with.is_empty() {
+            self.sandbox()?;
+        }
         for branch in request.branch.iter_mut().chain(&mut request.new_branch) {
             *branch = branch.parse::<BranchName>()?.to_string();
         }
@@ -113,7 +125,7 @@ impl Engine {
 }
 
 /// A folder's path without `.` and doubled or final slashes, or `None` for the root.
-fn plain_path(path: &str) -> Result<Option<String>, Failure> {
+pub(crate) fn plain_path(path: &str) -> Result<Option<String>, Failure> {
     check_size("path", path, PATH_BYTES, "Give a folder within the repository.")?;
     let parts: Vec<_> = path.split('/').filter(|part| !["", "."].contains(part)).collect();
     let is_barred =

@@ -13,6 +13,7 @@ mod gods;
 mod harness;
 mod lockdown;
 mod remotes;
+mod verification;
 
 use std::path::Path;
 

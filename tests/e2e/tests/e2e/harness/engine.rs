@@ -62,6 +62,13 @@ impl Engine {
         Self::builder().start().await
     }
 
+    /// For tests with `with_docker` in their names.
+    pub fn with_sandbox() -> Builder {
+        let socket =
+            std::env::var("PANTHEON_TEST_DOCKER").expect("`cargo xtask test` starts a Docker engine");
+        Self::builder().env("PANTHEON_SANDBOX", socket)
+    }
+
     pub fn builder() -> Builder {
         let root = tempfile::Builder::new().prefix("pantheon-e2e-").tempdir().unwrap();
         for folder in ["home", "tmp", "remotes", "clones"] {

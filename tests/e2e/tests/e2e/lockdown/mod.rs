@@ -18,7 +18,7 @@ const FLOW: &str = "/execute/git-flow";
 const CODE: &str = "x = 1\n";
 
 /// Made up, and in pieces so that no scanner takes it for real.
-fn github_token() -> String {
+pub fn github_token() -> String {
     ["ghp", "_", "R4tN8vXe2LqW7cZm5KdY9hBs3JfU6aGp1ToV"].concat()
 }
 
@@ -35,11 +35,11 @@ async fn edit(api: &Api, fields: Value) -> Reply {
     api.post(EDIT, &edit_request(fields)).await
 }
 
-fn flow_request(remote: &Repo, fields: Value) -> Value {
+pub fn flow_request(remote: &Repo, fields: Value) -> Value {
     with(json!({ "command": "scaffold:feature", "args": ["a feature"], "repoUrl": remote.url() }), fields)
 }
 
-async fn flow(api: &Api, remote: &Repo, fields: Value) -> Reply {
+pub async fn flow(api: &Api, remote: &Repo, fields: Value) -> Reply {
     api.post(FLOW, &flow_request(remote, fields)).await
 }
 
@@ -47,11 +47,11 @@ fn replies(engine: &Engine, code: &str) {
     engine.model.says(format!("```python\n{code}```"));
 }
 
-fn writes(engine: &Engine, path: &str, contents: &str) {
+pub fn writes(engine: &Engine, path: &str, contents: &str) {
     engine.model.script([Step::write(path, contents), Step::text("Done.")]);
 }
 
-fn remote_with(engine: &Engine, files: &[(&str, &str)]) -> Repo {
+pub fn remote_with(engine: &Engine, files: &[(&str, &str)]) -> Repo {
     let remote = engine.empty_remote("app", "main");
     let seed = remote.clone_as("seed");
     files.iter().for_each(|(path, contents)| seed.write(path, contents));
@@ -65,17 +65,17 @@ fn relay_url(api: &Api, remote: &Repo) -> String {
     format!("{}/git/{}", api.url.replace("://", &format!("://any:{}@", api.token)), remote.url())
 }
 
-fn commit_count(remote: &Repo) -> String {
+pub fn commit_count(remote: &Repo) -> String {
     remote.git(&["rev-list", "--count", "--all"])
 }
 
 /// The job and its log, as its user can get them.
-async fn all_about(api: &Api, job: &str) -> String {
+pub async fn all_about(api: &Api, job: &str) -> String {
     format!("{:?}", Events::of(api.request("GET", &format!("/jobs/{job}/events"))).await.rest().await)
 }
 
 /// The audit log's entries of one kind.
-fn audited(engine: &Engine, event: &str) -> Vec<Value> {
+pub fn audited(engine: &Engine, event: &str) -> Vec<Value> {
     let export = engine.run(&["audit", "export"]).success().stdout;
     let entries = export.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["entry"].take());
     entries.filter(|entry| entry["event"] == event).collect()

@@ -193,6 +193,7 @@ async fn work_that_is_not_pushed_gets_a_warning() {
     let engine = Engine::start().await;
     writes(&engine, ".gitlab-ci.yml", &format!("token: {}\n", github_token()));
     let job = flow(&engine.api, &engine.remote("app"), json!({ "dryRun": true })).await.ok();
+    assert_eq!(job["secrets"][0]["path"], ".gitlab-ci.yml");
     let log = all_about(&engine.api, text(&job["jobId"])).await;
     assert!(
         log.contains(".gitlab-ci.yml:1 (GitHub token") && log.contains("protected path: .gitlab-ci.yml"),

@@ -1,0 +1,146 @@
+//! The loop: an agent works, the sandbox shows what fails, and the agent tries again.
+
+use git2::Oid;
+use pantheon_prompt::FlowInput;
+use pantheon_protocol::{ErrorCode, Failure, JobOutcome, Strategy, Verification};
+
+use super::site::{Draft, Site};
+use super::verifier::{Failing, Judgement, Verifier};
+
+pub(super) struct Attempts<'a> {
+    pub site: Site<'a>,
+    pub verifier: Verifier<'a>,
+    pub base: Oid,
+    pub most: u32,
+}
+
+pub(super) struct Work {
+    pub tree: Oid,
+    /// Its summary, and all about its verification.
+    pub outcome: JobOutcome,
+    /// Why the job fails, though the tree is kept.
+    pub failure: Option<Failure>,
+}
+
+impl Attempts<'_> {
+    pub async fn make(mut self, strategy: Strategy, input: FlowInput<'_>) -> Result<Work, Failure> {
+        // The first tree that failed, and the latest with its failure.
+        let (mut broken, mut last): (Option<Oid>, Option<(Oid, Failing)>) = (None, None);
+        if self.site.command.fixes() {
+            match self.verifier.verify_base().await? {
+                Judgement::Failed(failing) => (broken, last) = (Some(self.base), Some((self.base, failing))),
+                judgement => return self.nothing_to_fix(judgement),
+            }
+        }
+        let most = if strategy == Strategy::Template { 1 } else { self.most };
+        let (mut attempt, mut summary) = (1, None);
+        loop {
+            let failure = last.as_ref().map(|(_, failing)| failing.digest.as_str());
+            let input = FlowInput { failure, earlier_summary: summary.as_deref(), ..input };
+            let draft = self.site.draft(if attempt == 1 { strategy } else { Strategy::Ai }, input).await?;
+            let gave_up = |(tree, _): &mut (Oid, _)| [*tree, self.base].contains(&draft.tree);
+            if draft.stopped_by.is_some() || (draft.tree == self.base && last.is_none()) {
+                return self.end(draft, JobOutcome::default(), None).await;
+            }
+            if let Some((tree, failing)) = last.take_if(gave_up) {
+                let words = draft.summary.clone().unwrap_or_default();
+                self.site.run.note(format!("The agent found no fix. {words}").trim_end()).await?;
+                return self.fail(Draft { tree, summary, ..draft }, failing, attempt).await;
+            }
+
+            match (self.verifier.verify(draft.tree).await?, last.take()) {
+                (Judgement::Failed(failing), _) if attempt < most => {
+                    self.site
+                        .run
+                        .note(format!("Attempt {attempt} of {most} failed. {}", failing.reason))
+                        .await?;
+                    (broken, last) = (broken.or(Some(draft.tree)), Some((draft.tree, failing)));
+                    (attempt, summary) = (attempt + 1, draft.summary);
+                }
+                (Judgement::Failed(failing), _) => return self.fail(draft, failing, attempt).await,
+                // What is known to have failed does not pass by breaking the set-up.
+                (Judgement::NotRun(why), Some((_, failing))) => {
+                    let reason = format!("{} The fix could not be verified. {why}", failing.reason);
+                    return self.fail(draft, Failing { reason, ..failing }, attempt).await;
+                }
+                (judgement, _) => {
+                    let flags = match broken {
+                        Some(broken) => self.verifier.weakenings(broken, draft.tree).await?,
+                        None => Vec::new(),
+                    };
+                    return self
+                        .end(
+                            draft,
+                            judgement.into_outcome(JobOutcome { flags, ..JobOutcome::default() }),
+                            None,
+                        )
+                        .await;
+                }
+            }
+        }
+    }
+
+    fn nothing_to_fix(&self, judgement: Judgement) -> Result<Work, Failure> {
+        if let Judgement::NotRun(reason) = judgement {
+            return Err(Failure::new(ErrorCode::VerificationFailed, reason)
+                .hint("That is not for the agent to mend. `gods run` shows the whole output."));
+        }
+        let summary = Some("Nothing fails, so there is nothing to fix.".to_owned());
+        Ok(Work {
+            tree: self.base,
+            outcome: judgement.into_outcome(JobOutcome { summary, ..JobOutcome::default() }),
+            failure: None,
+        })
+    }
+
+    async fn fail(&self, draft: Draft, failing: Failing, attempts: u32) -> Result<Work, Failure> {
+        let after = if attempts == 1 { String::new() } else { format!(" after {attempts} attempts") };
+        let failure = Failure::new(
+            ErrorCode::VerificationFailed,
+            format!("It does not pass{after}. {}", failing.reason),
+        )
+        .hint(format!("`gods logs {}` shows the output.", self.site.run.job_id()));
+        self.end(draft, Judgement::Failed(failing).into_outcome(JobOutcome::default()), Some(failure)).await
+    }
+
+    async fn end(
+        &self,
+        draft: Draft,
+        verified: JobOutcome,
+        failure: Option<Failure>,
+    ) -> Result<Work, Failure> {
+        let Draft { tree, summary, stopped_by, ignored } = draft;
+        if !ignored.is_empty() {
+            self.site.run.note(format!("Left out of the commit by .gitignore: {ignored}.")).await?;
+        }
+        let outcome = match (verified.verification, &stopped_by) {
+            (Some(_), _) => verified,
+            (None, Some(_)) => {
+                Judgement::NotRun("Unfinished work is not built or tested.".to_owned()).into_outcome(verified)
+            }
+            (None, None) => {
+                Judgement::NotRun("There is no change to verify.".to_owned()).into_outcome(verified)
+            }
+        };
+        let outcome = JobOutcome { summary, partial: stopped_by.is_some(), ..outcome };
+        Ok(Work { tree, outcome, failure: stopped_by.or(failure) })
+    }
+}
+
+impl Judgement {
+    /// A change with flags has not passed, whatever the sandbox says.
+    pub fn into_outcome(self, outcome: JobOutcome) -> JobOutcome {
+        let (verification, reason, problems) = match self {
+            Self::Failed(Failing { reason, problems, .. }) => (Verification::Failed, Some(reason), problems),
+            _ if !outcome.flags.is_empty() => {
+                let reason = format!("The fix weakens its own verification. {}", outcome.flags.join(" "));
+                (Verification::Unverified, Some(reason), Vec::new())
+            }
+            Self::Inconclusive(reason) | Self::NotRun(reason) => {
+                (Verification::Unverified, Some(reason), Vec::new())
+            }
+            Self::Passed => (Verification::Passed, None, Vec::new()),
+        };
+        JobOutcome { verification: Some(verification), verification_reason: reason, problems, ..outcome }
+    }
+}

@@ -1,0 +1,119 @@
+//! The checkout in which agents work, and what is taken from it.
+
+use std::sync::Arc;
+
+use git2::Oid;
+use pantheon_agent::{Agent, ClaudeAgent, Finish, Task, TemplateAgent};
+use pantheon_checkout::{Capture, Checkout};
+use pantheon_process::Scratch;
+use pantheon_prompt::{Command, FlowInput};
+use pantheon_protocol::{Failure, FlowRequest, JobEvent, Strategy};
+use serde_json::json;
+use tokio::sync::mpsc;
+
+use super::leaks::LeakGuard;
+use super::some_of;
+use crate::objects::Objects;
+use crate::run::{Deadline, Run};
+
+const SUMMARY_CHARS: usize = 4000;
+
+pub(super) struct Site<'a> {
+    pub run: &'a Run,
+    pub request: &'a FlowRequest,
+    pub command: &'a Command,
+    pub guard: &'a LeakGuard,
+    pub objects: &'a Objects,
+    pub folder: Arc<Scratch>,
+    pub checkout: Arc<Checkout>,
+}
+
+/// The checkout after an agent's turn in it. All of it has passed the leak guard.
+pub(super) struct Draft {
+    pub tree: Oid,
+    pub summary: Option<String>,
+    /// Why the work is not whole: the agent was stopped, or a file was refused. The tree then holds the rest.
+    pub stopped_by: Option<Failure>,
+    /// The new files that `.gitignore` keeps out, as a list.
+    pub ignored: String,
+}
+
+impl Site<'_> {
+    /// A failure means that there is nothing worth keeping.
+    pub async fn draft(&self, strategy: Strategy, input: FlowInput<'_>) -> Result<Draft, Failure> {
+        let (summary, stopped_by) = match self.work(strategy, input).await? {
+            Ok(Some(summary)) => (
+                Some(
+                    self.guard.words(&summary.replace('\0', "")).await?.chars().take(SUMMARY_CHARS).collect(),
+                ),
+                None,
+            ),
+            Ok(None) => (None, None),
+            Err(failure) => (Some("The agent was stopped before it had finished.".to_owned()), Some(failure)),
+        };
+        let checkout = self.checkout.clone();
+        let Capture { tree, ignored, refusal } =
+            self.objects.with(move |repository| checkout.capture(repository)).await?;
+        self.guard.tree(tree).await?;
+        let stopped_by = match stopped_by.or(refusal) {
+            Some(failure) => Some(Failure { detail: self.guard.words(&failure.detail).await?, ..failure }),
+            None => None,
+        };
+        let ignored: Vec<_> = ignored.iter().map(|path| path.to_string_lossy().into_owned()).collect();
+        let ignored = self.guard.words(&some_of(&ignored)).await?;
+        self.run.audit_text(|| json!({"summary": summary})).await?;
+        Ok(Draft { tree, summary, stopped_by, ignored })
+    }
+
+    async fn work(&self, strategy: Strategy, input: FlowInput<'_>) -> Result<Finish, Failure> {
+        match strategy {
+            Strategy::Ai => self.use_model(&input).await,
+            Strategy::Hybrid => {
+                self.use_model(&FlowInput { scaffolded: &self.use_template(&input).await?, ..input }).await
+            }
+            Strategy::Template => {
+                if self.request.strategy.is_none() {
+                    self.run.note("The engine has no model key, so the files come from a template.").await?;
+                }
+                if input.instruction.is_some() {
+                    self.run.note("A template cannot follow an instruction, so yours was not used.").await?;
+                }
+                self.use_template(&input).await?;
+                Ok(Ok(Some(self.run.engine.parts.catalog.template_rationale(self.command, &input)?)))
+            }
+        }
+    }
+
+    async fn use_model(&self, input: &FlowInput<'_>) -> Result<Finish, Failure> {
+        let parts = &self.run.engine.parts;
+        self.run.step(format!("Working with {}", parts.gateway.provider().model)).await?;
+        parts.store.record_prompt(&self.run.lease, &parts.catalog.prompt_version(self.command)).await?;
+        let prompt = parts.catalog.flow_prompt(self.command, input)?;
+        let task = Task { tab: &self.run.tab, system: &prompt.system, user: &prompt.user };
+        self.watch(&ClaudeAgent { claude: &parts.claude, task }).await
+    }
+
+    /// Returns the paths that it wrote.
+    async fn use_template(&self, input: &FlowInput<'_>) -> Result<Vec<String>, Failure> {
+        self.run.step("Writing the template").await?;
+        let files = self.run.engine.parts.catalog.scaffold(self.command, input)?;
+        let agent =
+            TemplateAgent { files: files.into_iter().map(|file| (file.path, file.contents)).collect() };
+        self.watch(&agent).await??;
+        Ok(agent.files.into_iter().map(|(path, _)| path).collect())
+    }
+
+    /// Runs an agent, and logs what it does while it works.
+    async fn watch(&self, agent: &dyn Agent) -> Result<Finish, Failure> {
+        let (sender, mut activity) = mpsc::unbounded_channel::<String>();
+        let log = async {
+            while let Some(message) = activity.recv().await {
+                self.run.log(JobEvent::Activity { message: self.guard.words(&message).await? }).await?;
+            }
+            Ok(())
+        };
+        let deadline = Deadline::of_flow(self.run);
+        let work = agent.work(self.folder.path(), sender, Box::pin(deadline.reached()));
+        tokio::try_join!(work, log).map(|(finish, ())| finish)
+    }
+}

@@ -1,0 +1,282 @@
+//! Builds and tests a tree in the sandbox, and says what that shows of the change.
+
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+use git2::{Oid, Repository};
+use pantheon_checkout::{each_change, each_file};
+use pantheon_project::Plan;
+use pantheon_protocol::{BuildProblem, ErrorCode, Failure, FlowRequest, Recipe, StepResult};
+use pantheon_sandbox::{Order, Report};
+use pantheon_secret::Vault;
+use pantheon_verify::{Analysis, FileChange, Verdict, analyse, same_failures, weakenings};
+use tokio::sync::mpsc;
+
+use super::leaks::LeakGuard;
+use super::{sandbox_log, some_of};
+use crate::blocking;
+use crate::objects::Objects;
+use crate::run::Run;
+use crate::sandbox::{SandboxTree, without_secrets};
+
+/// How much of a command a sentence quotes.
+const COMMAND_CHARS: usize = 120;
+
+/// From the best to the worst. Each reason is one or more sentences.
+pub(super) enum Judgement {
+    Passed,
+    /// All that could be run was run, and the change broke none of it.
+    Inconclusive(String),
+    /// The steps could not be run.
+    NotRun(String),
+    Failed(Failing),
+}
+
+pub(super) struct Failing {
+    pub reason: String,
+    /// For the model. Its secrets are the checkout's placeholders.
+    pub digest: String,
+    pub problems: Vec<BuildProblem>,
+}
+
+pub(super) struct Verifier<'a> {
+    run: &'a Run,
+    request: &'a FlowRequest,
+    objects: Objects,
+    /// Its settings judge every tree.
+    base: Oid,
+    guard: &'a LeakGuard,
+    /// Whether a failure that the base tree has too counts.
+    must_mend_the_base: bool,
+    base_reports: Vec<(Recipe, Report)>,
+}
+
+impl<'a> Verifier<'a> {
+    pub fn new(
+        run: &'a Run,
+        request: &'a FlowRequest,
+        objects: Objects,
+        base: Oid,
+        guard: &'a LeakGuard,
+    ) -> Self {
+        Self { run, request, objects, base, guard, must_mend_the_base: false, base_reports: Vec::new() }
+    }
+
+    /// Judges the projects of the user's folder as they are. From then on, they must pass whatever a change touches.
+    pub async fn verify_base(&mut self) -> Result<Judgement, Failure> {
+        self.must_mend_the_base = true;
+        self.verify(self.base).await
+    }
+
+    /// The tree must have passed the leak guard.
+    pub async fn verify(&mut self, tree: Oid) -> Result<Judgement, Failure> {
+        let judgement = match self.judge(tree).await {
+            Err(failure) if is_the_sandboxes(&failure) => Judgement::NotRun(failure.to_string()),
+            judged => judged?,
+        };
+        // Code that the model wrote has had its say in all of this.
+        Ok(match judgement {
+            Judgement::Passed => Judgement::Passed,
+            Judgement::Inconclusive(reason) => Judgement::Inconclusive(self.guard.words(&reason).await?),
+            Judgement::NotRun(reason) => Judgement::NotRun(self.guard.words(&reason).await?),
+            Judgement::Failed(Failing { reason, digest, problems }) => {
+                for BuildProblem { message, path, test, .. } in &problems {
+                    for text in path.iter().chain(test).chain([message]) {
+                        self.guard.words(text).await?;
+                    }
+                }
+                Judgement::Failed(Failing {
+                    reason: self.guard.words(&reason).await?,
+                    digest: self.hide_secrets(tree, digest).await?,
+                    problems: problems.into_iter().map(without_secrets).collect(),
+                })
+            }
+        })
+    }
+
+    /// How a fix makes its own verification prove less.
+    pub async fn weakenings(&self, broken: Oid, fixed: Oid) -> Result<Vec<String>, Failure> {
+        let find = move |repository: &Repository| {
+            let mut changes = Vec::new();
+            each_change(repository, broken, fixed, |change| {
+                let texts = [change.path.as_os_str().as_encoded_bytes(), change.before, change.after];
+                changes.push(texts.map(|text| String::from_utf8_lossy(text).into_owned()));
+            })?;
+            Ok(weakenings(changes.iter().map(|[path, before, after]| FileChange { path, before, after })))
+        };
+        let mut flags = Vec::new();
+        for flag in self.objects.with(find).await? {
+            flags.push(self.guard.words(&flag).await?);
+        }
+        Ok(flags)
+    }
+
+    async fn judge(&mut self, tree: Oid) -> Result<Judgement, Failure> {
+        self.run.engine.sandbox()?;
+        let (Plan { recipes, uncovered }, paths, archive) = self.plan(tree).await?;
+        let mut judgement = match (recipes.is_empty(), uncovered.is_empty()) {
+            (true, _) => Judgement::Inconclusive(
+                "No project that could be built or tested was recognised. Describe it in .pantheon/config.yaml.".to_owned(),
+            ),
+            (false, false) => Judgement::Inconclusive(format!("Nothing builds or tests {}.", some_of(&uncovered))),
+            (false, true) => Judgement::Passed,
+        };
+        for recipe in recipes {
+            let next = match self.judge_project(&recipe, &paths, archive.clone()).await {
+                Err(failure) if is_the_sandboxes(&failure) => Judgement::NotRun(failure.to_string()),
+                judged => judged?,
+            };
+            judgement = judgement.and(next);
+        }
+        Ok(judgement)
+    }
+
+    async fn plan(&self, tree: Oid) -> Result<(Plan, Vec<String>, Bytes), Failure> {
+        let (base, must_mend) = (self.base, self.must_mend_the_base);
+        let (command, folder) =
+            (self.request.verify_with.clone(), self.request.path.clone().unwrap_or_default());
+        let plan = move |repository: &Repository| {
+            let settings = SandboxTree::read(repository, base)?.settings(repository)?;
+            let mut touched = Vec::new();
+            each_change(repository, base, tree, |change| {
+                touched.push(change.path.to_string_lossy().into_owned())
+            })?;
+            let tree = SandboxTree::read(repository, tree)?;
+            let plan = tree.detect(repository, |files| {
+                if !command.is_empty() {
+                    let recipes = vec![pantheon_project::for_command(&settings, files, &folder, &command)];
+                    return Plan { recipes, uncovered: Vec::new() };
+                }
+                let mut plan = pantheon_project::for_change(&settings, files, &touched);
+                if must_mend {
+                    let whole = pantheon_project::for_folder(&settings, files, &folder);
+                    plan.recipes.retain(|recipe| !whole.contains(recipe));
+                    plan.recipes.splice(..0, whole);
+                }
+                plan
+            });
+            let archive = if plan.recipes.is_empty() { Bytes::new() } else { tree.archive(repository)? };
+            Ok((plan, tree.paths, archive))
+        };
+        self.objects.with(plan).await
+    }
+
+    async fn judge_project(
+        &mut self,
+        recipe: &Recipe,
+        paths: &[String],
+        archive: Bytes,
+    ) -> Result<Judgement, Failure> {
+        let place = if recipe.folder.is_empty() { "the project" } else { &recipe.folder };
+        self.run.step(self.guard.words(&format!("Verifying {place} in {}", recipe.image)).await?).await?;
+        let (order, (sender, progress)) = (self.order(recipe), mpsc::channel(1));
+        let work = self.run.engine.sandbox()?.run(&order, archive, sender);
+        let (report, ()) = tokio::try_join!(work, sandbox_log::record(self.run, self.guard, progress))?;
+
+        let paths = paths.to_vec();
+        let (Analysis { problems, digest, verdict }, report) =
+            blocking(move || Ok((analyse(&order.recipe, &report, &paths), report))).await?;
+        let what = describe(report.steps.iter().map(|step| &step.result).rfind(|step| step.exit_code != 0));
+        Ok(match verdict {
+            Verdict::Passed => Judgement::Passed,
+            Verdict::NoTests => Judgement::Inconclusive(format!("No test was run for {place}.")),
+            Verdict::SetUpFailed => Judgement::NotRun(format!("The set-up of {place} failed: {what}.")),
+            Verdict::Failed if self.fails_on_base(recipe, report).await? => {
+                Judgement::Inconclusive(format!("In {place}, {what}, as it does without the change."))
+            }
+            Verdict::Failed => {
+                Judgement::Failed(Failing { reason: format!("In {place}, {what}."), digest, problems })
+            }
+        })
+    }
+
+    async fn fails_on_base(&mut self, recipe: &Recipe, changed: Report) -> Result<bool, Failure> {
+        if self.must_mend_the_base {
+            return Ok(false);
+        }
+        let known = self.base_reports.iter().find(|(ran, _)| ran == recipe).map(|(_, report)| report.clone());
+        let before = match known {
+            Some(report) => report,
+            None => {
+                let report = self.run_on_base(recipe).await?;
+                self.base_reports.push((recipe.clone(), report.clone()));
+                report
+            }
+        };
+        blocking(move || Ok(!before.steps.is_empty() && same_failures(&changed, &before))).await
+    }
+
+    /// The report is empty where the base tree has no such project, or cannot be run. The failure then stands.
+    async fn run_on_base(&self, recipe: &Recipe) -> Result<Report, Failure> {
+        let (base, folder) = (self.base, PathBuf::from(&recipe.folder));
+        let archive = move |repository: &Repository| {
+            let tree = SandboxTree::read(repository, base)?;
+            let was_there = tree.paths.iter().any(|path| Path::new(path).starts_with(&folder));
+            was_there.then(|| tree.archive(repository)).transpose()
+        };
+        let run = async {
+            let Some(archive) = self.objects.with(archive).await? else { return Ok(Report::default()) };
+            self.run.step("Checking whether it fails without the change too").await?;
+            let (unwatched, _) = mpsc::channel(1);
+            self.run.engine.sandbox()?.run(&self.order(recipe), archive, unwatched).await
+        };
+        run.await
+            .or_else(|failure| if is_the_sandboxes(&failure) { Ok(Report::default()) } else { Err(failure) })
+    }
+
+    /// A test may print a password without the name that gives it away, so the tree's own values are looked for too.
+    async fn hide_secrets(&self, tree: Oid, digest: String) -> Result<String, Failure> {
+        let mut vault = Vault::new(&self.run.engine.parts.settings.placeholder_key);
+        let hide = move |repository: &Repository| {
+            each_file(repository, tree, |_, contents| drop(vault.hide_bytes(contents)))?;
+            Ok(vault.hide(&digest))
+        };
+        self.objects.with(hide).await
+    }
+
+    fn order(&self, recipe: &Recipe) -> Order {
+        let FlowRequest { repo_url, snapshot, .. } = self.request;
+        let project = repo_url.as_ref().or(snapshot.as_ref().map(|snapshot| &snapshot.project_id));
+        Order {
+            scope: format!("{} {}", self.run.owner, project.map_or("", String::as_str)),
+            recipe: recipe.clone(),
+        }
+    }
+}
+
+impl Judgement {
+    /// The worse of the two, with the reasons of both if they are of a kind.
+    fn and(self, other: Self) -> Self {
+        use Judgement::*;
+        match (self, other) {
+            (Failed(mut first), Failed(second)) => {
+                first.reason += &format!(" {}", second.reason);
+                first.digest += &format!("\n\n{}", second.digest);
+                first.problems.extend(second.problems);
+                Failed(first)
+            }
+            (Inconclusive(first), Inconclusive(second)) => Inconclusive(format!("{first} {second}")),
+            (NotRun(first) | Inconclusive(first), NotRun(second) | Inconclusive(second))
+                if first != second =>
+            {
+                NotRun(format!("{first} {second}"))
+            }
+            (worse @ Failed(_), _) | (Passed, worse) | (_, worse @ Failed(_)) | (worse, _) => worse,
+        }
+    }
+}
+
+/// These say nothing of the change.
+fn is_the_sandboxes(failure: &Failure) -> bool {
+    matches!(failure.code, ErrorCode::SandboxUnavailable | ErrorCode::SandboxRefused | ErrorCode::TooLarge)
+}
+
+/// A clause. With no step that failed, the failure is in a JUnit file.
+fn describe(step: Option<&StepResult>) -> String {
+    let Some(StepResult { command, exit_code, limit, .. }) = step else { return "a test fails".to_owned() };
+    let command: String = command.lines().next().unwrap_or_default().chars().take(COMMAND_CHARS).collect();
+    match limit {
+        Some(limit) => format!("`{command}` was stopped: {limit}"),
+        None => format!("`{command}` fails with exit code {exit_code}"),
+    }
+}

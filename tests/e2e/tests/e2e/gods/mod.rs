@@ -13,10 +13,12 @@ mod options;
 mod pull_requests;
 mod questions;
 mod relay;
+mod run;
 mod running;
 mod secrets;
 mod usage;
 mod versions;
+mod watch;
 
 use scripted_model::Step;
 

@@ -25,7 +25,13 @@ impl Desk {
     /// The statuses of the user's runs, oldest first.
     pub(super) async fn runs(&self) -> Vec<String> {
         let jobs = self.engine.api.get("/jobs?kind=run").await.ok();
-        jobs["jobs"].as_array().unwrap().iter().rev().map(|job| job["status"].as_str().unwrap().into()).collect()
+        jobs["jobs"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .rev()
+            .map(|job| job["status"].as_str().unwrap().into())
+            .collect()
     }
 }
 
@@ -65,7 +71,8 @@ async fn with_docker_a_command_sees_uncommitted_work_and_keeps_its_streams_and_e
     desk.clone.write("sub/left.log", "ignored");
     let script = "cat *.txt; test -e left.log || echo absent >&2; touch made; exit 7";
 
-    let output = desk.engine.gods(&desk.clone.path().join("sub"), &["run", "--", "sh", "-c", script]).exits(7);
+    let output =
+        desk.engine.gods(&desk.clone.path().join("sub"), &["run", "--", "sh", "-c", script]).exits(7);
 
     assert_eq!(output.stdout, "mine\r\n\x1b[2J");
     assert_says(&output.stderr, &["\nabsent\n", "failed with exit code 7"]);
@@ -96,7 +103,10 @@ async fn with_docker_the_projects_steps_end_in_their_problems_in_every_format() 
     let (first, last) = (&events[0], events.last().unwrap());
     assert_eq!((&first["type"], &last["type"]), (&json!("runStarted"), &json!("runResult")));
     assert_eq!(last["result"]["runs"][0]["problems"], result["runs"][0]["problems"]);
-    assert_says(&events.iter().filter_map(|event| event["text"].as_str()).collect::<String>(), &["undeclared"]);
+    assert_says(
+        &events.iter().filter_map(|event| event["text"].as_str()).collect::<String>(),
+        &["undeclared"],
+    );
 }
 
 #[tokio::test]
@@ -118,12 +128,23 @@ async fn with_docker_a_flow_that_never_passes_shows_the_failing_output() {
     let desk = Desk::with_sandbox().await;
     let broken = "echo the widget is $((6 * 7)) too wide; exit 1\n";
     let read = Step::tool("Read", json!({"file_path": "check.sh"}));
-    desk.engine.model.script([read, Step::write("check.sh", broken), Step::text("Done."), Step::text("No idea.")]);
+    desk.engine.model.script([
+        read,
+        Step::write("check.sh", broken),
+        Step::text("Done."),
+        Step::text("No idea."),
+    ]);
     let flow = desk.engine.gods_command(desk.clone.path(), &["scaffold:feature", "a widget", "--yes"]);
 
     let screen = Running::on_terminal(flow).ends().await.exits(1).stderr;
 
     assert_says(&screen, &["│ the widget is 42 too wide", "Verification failed"]);
-    assert_says(&desk.gods(&["logs"]).exits(1).stdout, &["│ the widget is 42 too wide", "not passed verification"]);
-    assert_says(&desk.gods(&["show"]).success().stdout, &["│ the widget is 42 too wide", "Verification failed"]);
+    assert_says(
+        &desk.gods(&["logs"]).exits(1).stdout,
+        &["│ the widget is 42 too wide", "not passed verification"],
+    );
+    assert_says(
+        &desk.gods(&["show"]).success().stdout,
+        &["│ the widget is 42 too wide", "Verification failed"],
+    );
 }

@@ -33,7 +33,10 @@ async fn with_docker_each_save_runs_again_and_stops_the_run_before_it() {
 
     let words = gods.ends().await.success().stderr;
     assert_says(&words, &["first", "✗ test", "Stopped the run", "third"]);
-    assert_eq!(words.lines().filter(|line| line.starts_with("Changed")).collect::<Vec<_>>(), ["Changed: check.sh"; 2]);
+    assert_eq!(
+        words.lines().filter(|line| line.starts_with("Changed")).collect::<Vec<_>>(),
+        ["Changed: check.sh"; 2]
+    );
     let expected = ["failed", "cancelled", "succeeded"];
     eventually("the runs have ended", async || (desk.runs().await == expected).then_some(())).await;
 }

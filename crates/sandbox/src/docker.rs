@@ -10,13 +10,13 @@ use futures_util::FutureExt;
 use pantheon_protocol::{Check, CheckState, ErrorCode, Failure};
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{Sender, unbounded_channel};
-use tokio::time::{Duration, Instant, sleep_until, timeout};
+use tokio::time::{Duration, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::cache::Cache;
 use crate::daemon::{Daemon, unavailable};
-use crate::output::Feed;
+use crate::output::{Feed, join_output};
 use crate::resources::{Owner, Resources};
 use crate::run::Run;
 use crate::tree::Tree;
@@ -24,8 +24,8 @@ use crate::validate::{invalid, validate};
 use crate::{Order, Progress, Report, Sandbox, Settings};
 
 const CHECK_PATIENCE: Duration = Duration::from_secs(10);
-/// For the last of the output, when a run has used all of its time.
-const LAST_WORDS: Duration = Duration::from_secs(2);
+/// How long a finished run waits for a slow reader of its progress. The report has all of the output anyway.
+const READER_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Docker {
     shared: Arc<Shared>,
@@ -81,24 +81,20 @@ impl Sandbox for Docker {
         let cancel = self.stopping.child_token();
         let _cancel_on_drop = cancel.clone().drop_guard();
         let (feed, mut queue) = unbounded_channel();
-        let patience = Instant::now() + self.shared.settings.limits.time;
         // In a task of its own, so that it cleans up after a caller that has gone.
         let mut work = self.tasks.spawn(self.shared.clone().run(order.clone(), tree, Feed(feed), cancel));
         let mut forward = std::pin::pin!(async {
-            while let Some(event) = queue.recv().await {
-                progress.send(event).await.ok();
+            let mut events = Vec::new();
+            while queue.recv_many(&mut events, usize::MAX).await > 0 {
+                join_output(&mut events);
+                for event in events.drain(..) {
+                    progress.send(event).await.ok();
+                }
             }
         });
         let report = tokio::select! {
             () = &mut forward => work.await,
-            report = &mut work => {
-                tokio::select! {
-                    () = forward => {}
-                    () = sleep_until(patience.max(Instant::now() + LAST_WORDS)) => {}
-                    () = self.stopping.cancelled() => {}
-                }
-                report
-            }
+            report = &mut work => timeout(READER_PATIENCE, forward).map(|_| report).await,
         };
         report.map_err(Failure::internal)?
     }

@@ -7,6 +7,8 @@ use tokio::sync::mpsc::UnboundedSender;
 use crate::Progress;
 use crate::mask::Mask;
 
+const LONG_EVENT: usize = 32 * 1024;
+
 /// Never waits, so a slow reader holds up no command. The output limit bounds what queues here.
 #[derive(Clone)]
 pub struct Feed(pub UnboundedSender<Progress>);
@@ -15,6 +17,19 @@ impl Feed {
     pub fn send(&self, progress: Progress) {
         self.0.send(progress).ok();
     }
+}
+
+/// Joins neighbouring pieces of a stream, so that a slow reader has few events to catch up on.
+pub fn join_output(events: &mut Vec<Progress>) {
+    events.dedup_by(|next, last| match (last, next) {
+        (Progress::Output(last), Progress::Output(next))
+            if last.is_stderr == next.is_stderr && last.text.len() < LONG_EVENT =>
+        {
+            last.text.push_str(&next.text);
+            true
+        }
+        _ => false,
+    });
 }
 
 /// The output of one step.
@@ -95,6 +110,18 @@ mod tests {
             .chunks(size)
             .for_each(|part| transcript.take(&LogOutput::StdOut { message: part.to_vec().into() }));
         (transcript.has_overflowed, transcript.finish())
+    }
+
+    #[test]
+    fn waiting_output_is_joined_within_its_stream() {
+        let piece =
+            |(text, is_stderr): (&str, bool)| Progress::Output(RunOutput { text: text.into(), is_stderr });
+        let mut events = Vec::from([("a", false), ("b", false), ("c", true), ("d", false)].map(piece));
+        join_output(&mut events);
+        assert_eq!(
+            format!("{events:?}"),
+            format!("{:?}", [("ab", false), ("c", true), ("d", false)].map(piece))
+        );
     }
 
     #[test]

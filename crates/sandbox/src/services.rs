@@ -11,7 +11,7 @@ use crate::Progress;
 use crate::container::{Container, Plan};
 use crate::daemon::{Image, unavailable};
 use crate::environment::Environment;
-use crate::limit::{Halt, Limit};
+use crate::limit::{Halt, Limit, tells_of_full_disk};
 use crate::run::Run;
 
 /// The database's own user in the official images. Started as that, they need no capability.
@@ -72,6 +72,10 @@ impl Service {
         container.check().await?;
         let output =
             String::from_utf8_lossy(&output.lock().unwrap_or_else(PoisonError::into_inner)).into_owned();
+        // The keeper watches only /tmp.
+        if tells_of_full_disk(&output) {
+            return Err(Halt::Limit(limits.clause(&format!("its service `{name}`"), Limit::Disk)));
+        }
         Err(unavailable(format!("{trouble}. Its last output:\n{}\n", output.trim()))
             .hint("Check its `env` and `ready` in .pantheon/config.yaml.")
             .into())

@@ -7,6 +7,7 @@ mod context;
 mod engine;
 mod flow;
 mod git;
+mod proposal;
 mod ui;
 
 use std::process::ExitCode;
@@ -90,7 +91,7 @@ mod tests {
         let linked: BTreeSet<_> = tree.lines().filter_map(|line| line.split(' ').next()).collect();
 
         let ours: Vec<_> = linked.iter().copied().filter(|name| name.starts_with("pantheon")).collect();
-        assert_eq!(ours, ["pantheon-project", "pantheon-protocol", "pantheon-snapshot"]);
+        assert_eq!(ours, ["pantheon-project", "pantheon-proposal", "pantheon-protocol", "pantheon-snapshot"]);
         for family in ["axum", "include_dir", "jsonwebtoken", "libsqlite3", "minijinja", "sqlx"] {
             assert_eq!(linked.iter().find(|name| name.starts_with(family)), None);
         }

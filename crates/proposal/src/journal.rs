@@ -74,30 +74,35 @@ impl Journal {
     }
 
     pub fn apply(&self, application: Application) -> Result<()> {
-        let transaction = Transaction::new(&self.disk, &application.writes)?;
-        self.run(&Entry { transaction, number: self.last_number()? + 1, application: Some(application) })
+        self.run(&application.writes.clone(), self.last_number()? + 1, Some(application))
     }
 
-    /// Makes further writes a part of the last application, so that one undo takes back both.
-    pub fn amend(&self, writes: &[Edit]) -> Result<()> {
+    /// Counts edits that another program has made as a part of the last application, so that one undo takes back both.
+    pub fn adopt(&self, edits: &[Edit]) -> Result<()> {
         let Some(mut last) = self.last()? else { return Ok(()) };
-        for write in writes {
-            match last.writes.iter_mut().find(|earlier| earlier.path == write.path) {
-                Some(earlier) => earlier.after.clone_from(&write.after),
-                None => last.writes.push(write.clone()),
+        for edit in edits {
+            match last.writes.iter_mut().find(|earlier| earlier.path == edit.path) {
+                // Anything else is the user's work, which an undo must not take along.
+                Some(earlier) if earlier.after != edit.before => {}
+                Some(earlier) => earlier.after.clone_from(&edit.after),
+                None => last.writes.push(edit.clone()),
             }
         }
-        let transaction = Transaction::new(&self.disk, writes)?;
-        self.run(&Entry { transaction, number: self.last_number()?, application: Some(last) })
+        self.run(&[], self.last_number()?, Some(last))
+    }
+
+    /// Makes writes that leave the history as it is.
+    pub fn restore(&self, writes: &[Edit]) -> Result<()> {
+        self.run(writes, self.last_number()?, self.last()?)
     }
 
     /// Makes the writes that take back the last application, and forgets it.
     pub fn undo(&self, writes: &[Edit]) -> Result<()> {
-        let transaction = Transaction::new(&self.disk, writes)?;
-        self.run(&Entry { transaction, number: self.last_number()?, application: None })
+        self.run(writes, self.last_number()?, None)
     }
 
-    fn run(&self, entry: &Entry) -> Result<()> {
+    fn run(&self, writes: &[Edit], number: u64, application: Option<Application>) -> Result<()> {
+        let entry = &Entry { transaction: Transaction::new(&self.disk, writes)?, number, application };
         let work = || {
             self.begin(entry)?;
             entry.transaction.steps(&self.disk).collect::<Result<()>>()?;

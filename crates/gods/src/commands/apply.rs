@@ -6,31 +6,42 @@ use crate::engine::Engine;
 use crate::flow::landing::{Destination, IfMoved, land};
 use crate::flow::{download, findings, report};
 use crate::git::Repository;
+use crate::proposal::{self, Options, listing};
 use crate::ui::Ui;
 use crate::ui::text::some_of;
-use crate::{Exit, Result};
+use crate::{Exit, Result, usage};
 
-/// Bring a job's commit into this repository
+/// Review and apply a proposal, or bring a flow's commit into this repository
 ///
-/// Use it after --detach, a dry run or a refused push. It waits for a job that is still running,
-/// changes your files only where none of your work is at risk, and never pushes. If your branch has
-/// moved on, unpushed work goes on top of it as a new commit.
+/// A proposal of `gods edit` or `gods fix` is merged into your files, and nothing is committed.
+///
+/// For a flow, use it after --detach, a dry run or a refused push. It waits for a job that is still
+/// running, changes your files only where none of your work is at risk, and never pushes. If your
+/// branch has moved on, unpushed work goes on top of it as a new commit.
 #[derive(Args)]
 pub struct Apply {
-    /// A job id, its first digits, or `latest`
-    job: JobName,
+    /// A job id, its first digits, or `latest` [default: the latest proposal]
+    job: Option<JobName>,
     /// Take the work even if the agent was stopped before it had finished
     #[arg(long)]
     partial: bool,
-    #[arg(from_global)]
-    yes: bool,
+    #[command(flatten)]
+    options: Options,
 }
 
 impl Apply {
     pub async fn run(self, ui: &Ui) -> Result<Exit> {
         let engine = Engine::from_environment()?;
         let repository = Repository::discover()?;
-        let mut job = self.job.find(ui, &engine).await?;
+        let mut job = match &self.job {
+            Some(name) => name.find(ui, &engine).await?,
+            None => listing::latest(&engine, &repository).await?,
+        };
+        let is_proposal = listing::has(&repository, &job);
+        if !is_proposal && (self.options.stage || self.options.new_branch.is_some()) {
+            return Err(usage(format!("Job {} is not a proposal for this working tree.", job.job_id))
+                .hint("Leave out --stage and --new-branch."));
+        }
         if job.kind != CommandKind::Flow {
             return Err(Failure::new(
                 ErrorCode::NotFound,
@@ -41,6 +52,10 @@ impl Apply {
         if !job.status.is_final() {
             job = engine.follow(&job.job_id, |event| ui.progress(event)).await?;
             report::end_progress(ui, &job);
+        }
+        if is_proposal {
+            let options = Options { takes_unfinished: self.partial, ..self.options };
+            return proposal::resume(ui, &engine, &repository, &job, &options).await;
         }
         let not_pushed_reason = report::why_not_pushed(&job);
         if job.outcome.commit.is_none() {
@@ -69,7 +84,7 @@ impl Apply {
     }
 
     async fn wants_unfinished(&self, ui: &Ui, job: &Job) -> Result<bool> {
-        if self.partial || self.yes || !ui.can_ask() {
+        if self.partial || self.options.yes || !ui.can_ask() {
             return Ok(self.partial);
         }
         let cause = job.error.as_ref().map_or(&job.message, |error| &error.detail);

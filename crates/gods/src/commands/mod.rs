@@ -8,8 +8,11 @@ mod complete;
 mod completions;
 mod connect;
 mod credential;
+mod diff;
 mod disconnect;
 mod doctor;
+mod edit;
+mod fix;
 pub mod flow;
 mod flow_definition;
 mod init;
@@ -20,6 +23,7 @@ mod logs;
 mod run;
 mod setup;
 mod show;
+mod undo;
 mod usage;
 mod watch;
 
@@ -31,12 +35,16 @@ use crate::{Exit, Result};
 #[derive(Subcommand)]
 pub enum BuiltIn {
     Commands(list::List),
+    Edit(edit::Edit),
+    Fix(fix::Fix),
     Run(run::Run),
     Watch(watch::Watch),
     Jobs(jobs::Jobs),
     Logs(logs::Logs),
     Show(show::Show),
+    Diff(diff::Diff),
     Apply(apply::Apply),
+    Undo(undo::Undo),
     Allow(allow::Allow),
     Cancel(cancel::Cancel),
     Usage(usage::ShowUsage),
@@ -56,17 +64,22 @@ pub enum BuiltIn {
 impl BuiltIn {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let ui = &context.ui;
-        // Ctrl-C must cancel the job that `allow` starts, as it does a flow's. For `watch` it is no failure.
-        let handles_interrupt = matches!(self, Self::Allow(_) | Self::Watch(_));
+        // Ctrl-C must cancel a job that a command starts, as it does a flow's. For `watch` it is no failure.
+        let handles_interrupt =
+            matches!(self, Self::Allow(_) | Self::Edit(_) | Self::Fix(_) | Self::Watch(_));
         let command = async {
             match self {
                 Self::Commands(command) => command.run(ui).await,
+                Self::Edit(command) => command.run(context).await,
+                Self::Fix(command) => command.run(context).await,
                 Self::Run(command) => command.run(ui).await,
                 Self::Watch(command) => command.run(context).await,
                 Self::Jobs(command) => command.run(ui).await,
                 Self::Logs(command) => command.run(ui).await,
                 Self::Show(command) => command.run(ui).await,
+                Self::Diff(command) => command.run(ui).await,
                 Self::Apply(command) => command.run(ui).await,
+                Self::Undo(command) => command.run(ui),
                 Self::Allow(command) => command.run(context).await,
                 Self::Cancel(command) => command.run(ui).await,
                 Self::Usage(command) => command.run(ui).await,

@@ -24,7 +24,7 @@ use pantheon_snapshot::worktree::Worktree;
 
 pub use self::clone::NewClone;
 pub use self::identity::seed_identity;
-use self::program::Git;
+pub use self::program::Git;
 pub use self::remote::{NoRemote, Remote, Upstream};
 pub use self::routing::Relay;
 pub use self::settings::Settings;

@@ -1,8 +1,9 @@
 //! Runs the git program.
 
+use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, ErrorKind};
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
 use pantheon_protocol::Failure;
@@ -24,11 +25,19 @@ impl Git {
 
     /// What git printed, without the final newline. A failure holds git's own words.
     pub fn run(&self, args: &[&str]) -> Result<String> {
-        // A filter or hook has no business with the user's token.
-        let output = self.command(args).env_remove("PANTHEON_TOKEN").output().map_err(cannot_start)?;
-        judge(output.status, &String::from_utf8_lossy(&output.stderr))?;
-        let printed = String::from_utf8_lossy(&output.stdout);
+        let printed = self.bytes(args, &[])?;
+        let printed = String::from_utf8_lossy(&printed);
         Ok(printed.strip_suffix('\n').unwrap_or(&printed).to_owned())
+    }
+
+    /// Exactly what git printed, with these variables set.
+    pub fn bytes(&self, args: &[impl AsRef<OsStr>], variables: &[(&str, &Path)]) -> Result<Vec<u8>> {
+        let mut command = self.command(args);
+        // A filter or hook has no business with the user's token.
+        command.envs(variables.iter().copied()).env_remove("PANTHEON_TOKEN");
+        let output = command.output().map_err(cannot_start)?;
+        judge(output.status, &String::from_utf8_lossy(&output.stderr))?;
+        Ok(output.stdout)
     }
 
     /// For a command that goes through the engine, whose credential helper needs the token. Each
@@ -58,7 +67,7 @@ impl Git {
         self.run(args).is_ok()
     }
 
-    fn command(&self, args: &[&str]) -> Command {
+    fn command(&self, args: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new("git");
         // Looking at a repository must not rewrite its index.
         command.args(args).current_dir(&self.folder).env("GIT_OPTIONAL_LOCKS", "0").stdin(Stdio::null());

@@ -7,6 +7,7 @@ mod colours;
 mod diffstat;
 pub mod figures;
 mod progress;
+mod proposal;
 mod question;
 mod table;
 pub mod text;

@@ -10,6 +10,7 @@ mod kept;
 mod limits;
 mod local;
 mod options;
+mod proposals;
 mod pull_requests;
 mod questions;
 mod relay;

@@ -97,12 +97,18 @@ impl<'a> Layout<'a> {
             Some((project, _)) => {
                 let project = &self.projects[project];
                 let whole = tools::recipe(&self.tree, &Scope::whole(project));
-                if group.iter().any(|unit| self.is_root(unit)) {
-                    (whole.clone(), whole)
+                let is_ordinary = |package: &&Package| {
+                    package.folder == project.folder()
+                        || !(self.settings.is_off(&package.folder)
+                            || self.settings.sections.contains_key(&package.folder))
+                };
+                let packages = if group.iter().any(|unit| self.is_root(unit)) {
+                    project.packages.iter().filter(is_ordinary).collect()
                 } else {
-                    let packages = group.iter().filter_map(|unit| self.package(unit)).collect();
-                    (tools::recipe(&self.tree, &Scope { project, packages }), whole)
-                }
+                    group.iter().filter_map(|unit| self.package(unit)).collect()
+                };
+                let scope = Scope { project, packages };
+                (if scope.is_whole() { whole.clone() } else { tools::recipe(&self.tree, &scope) }, whole)
             }
             None => (
                 Recipe { folder: first.folder.clone(), image: PLAIN_IMAGE.into(), ..Recipe::default() },

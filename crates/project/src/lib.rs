@@ -11,6 +11,9 @@ mod shell;
 mod tools;
 mod tree;
 
+#[cfg(test)]
+mod tests;
+
 pub use format::{Formatter, formatters};
 pub use init::initial_settings;
 pub use plan::{Plan, for_change, for_command, for_folder};

@@ -1,5 +1,7 @@
 //! Chooses the recipes for a change, a folder or a command.
 
+use std::collections::HashSet;
+
 use pantheon_protocol::{Recipe, StepKind};
 
 use crate::layout::{Layout, Unit};
@@ -33,17 +35,7 @@ pub fn for_change(settings: &Settings, files: &Files, touched: &[String]) -> Pla
             }
         }
     }
-    // What depended on a package that is gone has no other way to be noticed.
-    let is_gone =
-        |need: &String| touched.iter().any(|path| parent(path) == need && !layout.tree.has("", path));
-    while let Some(dependent) = layout.units.iter().find(|unit| {
-        let mut needs = layout.package(unit).into_iter().flat_map(|package| &package.needs);
-        !chosen.contains(unit)
-            && (chosen.iter().any(|root| layout.is_member(unit, root))
-                || needs.any(|need| chosen.iter().any(|other| other.folder == *need) || is_gone(need)))
-    }) {
-        chosen.push(dependent);
-    }
+    add_dependents(&layout, touched, &mut chosen);
     chosen.retain(|unit| !settings.is_off(&unit.folder));
     Plan { recipes: layout.recipes(&chosen), uncovered }
 }
@@ -73,6 +65,22 @@ pub fn for_command(settings: &Settings, files: &Files, folder: &str, command: &[
         holder.and_then(|unit| layout.recipes(&[unit]).pop()).unwrap_or_else(|| layout.plain_recipe(&folder));
     let run = inside(relative(&recipe.folder, &folder).unwrap_or_default(), &words(command));
     Recipe { steps: vec![step(StepKind::Run, run)], probe: None, reports: Vec::new(), ..recipe }
+}
+
+/// Also the members of a chosen workspace, and what depended on a package that is gone.
+fn add_dependents<'l>(layout: &'l Layout, touched: &[String], chosen: &mut Vec<&'l Unit>) {
+    let deleted = touched.iter().filter(|path| !layout.tree.has("", path));
+    let emptied: HashSet<_> = deleted.map(|path| parent(path)).collect();
+    let needs = |unit: &'l Unit| layout.package(unit).into_iter().flat_map(|package| &package.needs);
+    let mut rest: Vec<_> = layout.units.iter().filter(|unit| !chosen.contains(unit)).collect();
+    chosen.extend(rest.extract_if(.., |unit| needs(unit).any(|need| emptied.contains(need.as_str()))));
+    let mut next = 0;
+    while let Some(changed) = chosen.get(next).copied() {
+        chosen.extend(rest.extract_if(.., |unit| {
+            layout.is_member(unit, changed) || needs(unit).any(|need| *need == changed.folder)
+        }));
+        next += 1;
+    }
 }
 
 /// The nearest unit, and the nearest of the file's own language if that is another.

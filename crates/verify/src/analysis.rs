@@ -5,6 +5,7 @@ use pantheon_sandbox::Report;
 
 use crate::outcome::{Judged, Outcome, judge};
 use crate::places::Places;
+use crate::readers::Finding;
 use crate::text::shorten;
 use crate::{digest, junit};
 
@@ -75,9 +76,7 @@ fn add_junit(steps: &mut [Judged], junit: junit::Junit) {
     step.outcome = Outcome::Failed;
     // The output and the reports tell of the same tests: keep whichever has more of them.
     let findings = &mut step.reading.findings;
-    let count = |findings: &[crate::readers::Finding]| {
-        findings.iter().filter(|finding| finding.test.is_some()).count()
-    };
+    let count = |findings: &[Finding]| findings.iter().filter(|finding| finding.test.is_some()).count();
     if count(&junit.failures) > count(findings) || count(findings) == 0 {
         findings.retain(|finding| finding.test.is_none());
         findings.extend(junit.failures);

@@ -31,12 +31,14 @@ fn fails_alike(step: &Judged, old: &Judged, has_report: bool) -> bool {
     }
     let known_lines: HashSet<_> = known.rest.iter().map(|line| steady(line)).collect();
     let is_known = |line: &String| known_lines.contains(&steady(line));
-    let is_understood = !new.findings.is_empty() || has_report;
-    if is_understood {
-        are_among(&new.findings, &known.findings) && new.alarms().all(is_known)
+    if !are_among(&new.findings, &known.findings) {
+        false
+    } else if new.is_understood() || has_report {
+        new.alarms().all(is_known)
     } else {
         // A step that fails without a word could have failed for any reason.
-        (!new.rest.is_empty() || step.result.limit.is_some()) && new.rest.iter().all(is_known)
+        (new.rest.len() + new.findings.len() > 0 || step.result.limit.is_some())
+            && new.rest.iter().all(is_known)
     }
 }
 
@@ -52,12 +54,16 @@ fn are_among(findings: &[Finding], known: &[Finding]) -> bool {
     })
 }
 
-/// The test, the message, and the first file that is named.
-fn identity(finding: &Finding) -> [String; 3] {
-    let place = pattern!(r#"([^\s"(]+\.[A-Za-z+]{1,6})(?:", line |:\[?|\()[0-9]"#);
-    let file = finding.lines.iter().find_map(|line| place.captures(line)?.get(1));
-    [finding.test.as_deref().unwrap_or_default(), &finding.message, file.map_or("", |file| file.as_str())]
-        .map(steady)
+/// The test, the message, the first file that is named, and the statement of a Python `assert` without a message.
+fn identity(finding: &Finding) -> [String; 4] {
+    let statement = finding.lines.iter().rev().nth(1).filter(|_| finding.message == "AssertionError");
+    let parts = [
+        finding.test.as_deref(),
+        Some(&finding.message),
+        finding.first_file(),
+        statement.map(String::as_str),
+    ];
+    parts.map(|part| steady(part.unwrap_or_default()))
 }
 
 /// Without what differs from run to run, or moves with an edit. Other numbers stay: a wrong result that changed is new.

@@ -31,6 +31,8 @@ fn of_step(recipe: &Recipe, step: &Judged, room: usize) -> String {
     let (findings, rest) = (&step.reading.findings, &step.reading.rest);
     let other = if findings.is_empty() {
         unknown_output(rest, room.saturating_sub(text.len() + 2))
+    } else if !step.reading.is_understood() {
+        unknown_output(rest, room / 2)
     } else if step.result.limit.is_some() || step.result.kind == StepKind::Probe {
         unknown_output(rest, room / 5)
     } else {

@@ -19,6 +19,9 @@ mod readers;
 mod text;
 mod weakening;
 
+#[cfg(test)]
+mod tests;
+
 pub use analysis::{Analysis, Verdict, analyse};
 pub use compare::same_failures;
 pub use weakening::{FileChange, weakenings};

@@ -37,6 +37,7 @@ pub fn is_noise(line: &str) -> bool {
           | warning:\sbuild\sfailed | Some\serrors\shave | For\smore\sinformation\sabout
           | .*\s\.\.\.\s(?:ok|FAIL|ERROR|skipped.*)$ | FAILED\s\( | Ran\s[0-9]+\stests?\s | \*\*\*\sError\scompiling
           | ={3,}\s.*\s={3,}$ | !{3,}\s | -+\sgenerated\sxml | (?:FAILED|ERROR)\s\S+\.py | collected\s[0-9]
+          | [0-9]+\s(?:failed|passed)\b.*\sin\s[0-9.]+s
           | ok\s | \#\sSubtest: | [\#ℹ]\s(?:tests|suites|pass|fail|cancelled|skipped|todo|duration_ms)\s | [✔✓✕×→▶❯⎯]
           | ✖\s(?:failing\stests|[0-9]+\sproblems?) | test\sat\s | [0-9]+\serrors?(?:$|\sand\s) | Found\s[0-9]+\serror
           | (?:Test\sSuites:|Tests:|Test\sFiles\s|Tests\s\s) | PASS\b | FAIL$ | ===\s(?:RUN|PAUSE|CONT) | ---\s(?:PASS|SKIP)

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_saphyr::Spanned;
 
 use self::explain::{explain, mistake};
+use self::values::or_empty;
 pub use self::values::{List, Switch};
 use crate::tree::{resolve, upwards};
 
@@ -42,12 +43,14 @@ pub struct Section {
     pub test: Option<List>,
     pub reports: Option<List>,
     pub probe: Option<Switch<Probe>>,
+    #[serde(deserialize_with = "or_empty")]
     pub env: BTreeMap<String, Spanned<String>>,
     pub network: Option<bool>,
     pub services: Option<BTreeMap<String, Service>>,
     /// Commands, by the pattern of the files that they take.
     pub format: Option<Switch<BTreeMap<String, Spanned<String>>>>,
     attempts: Option<Spanned<u32>>,
+    #[serde(deserialize_with = "or_empty")]
     paths: BTreeMap<String, Spanned<Switch<Section>>>,
 }
 
@@ -63,7 +66,7 @@ pub struct Probe {
 #[serde(deny_unknown_fields)]
 pub struct Service {
     pub image: Spanned<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     pub env: BTreeMap<String, Spanned<String>>,
     pub ready: Option<String>,
 }

@@ -66,3 +66,10 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Switch<T> {
         deserializer.deserialize_any(Forms(PhantomData))
     }
 }
+
+/// A key is left without a value when all below it is commented out.
+pub fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}

@@ -36,7 +36,10 @@ pub fn recipe(tree: &Tree, scope: &Scope) -> Recipe {
     let chosen = match (project.is_workspace(), scope.is_whole()) {
         (false, _) => String::new(),
         (true, true) => " --workspace".to_owned(),
-        (true, false) => packages.iter().map(|package| format!(" -p {}", quote(&package.name))).collect(),
+        (true, false) => {
+            let named = packages.iter().filter(|package| !package.name.is_empty());
+            named.map(|package| format!(" -p {}", quote(&package.name))).collect()
+        }
     };
     let mut recipe = Recipe {
         image: "rust:1-slim".into(),

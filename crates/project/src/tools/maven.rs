@@ -49,7 +49,9 @@ pub fn find(tree: &Tree) -> Vec<Project> {
 
 pub fn recipe(tree: &Tree, scope: &Scope) -> Recipe {
     let Scope { project, packages } = scope;
-    let places: Vec<_> = packages.iter().map(|package| operand(project.place(package))).collect();
+    let places = packages.iter().map(|package| project.place(package));
+    let places: Vec<_> =
+        places.map(|place| if place.is_empty() { ".".into() } else { operand(place) }).collect();
     let chosen =
         if scope.is_whole() { String::new() } else { format!(" -pl {} -am", quote(&places.join(","))) };
     let mut steps = vec![step(StepKind::Build, format!("mvn -B -o{chosen} test-compile"))];

@@ -7,6 +7,11 @@ use serde_json::Value;
 use crate::shell::quote;
 use crate::tree::Tree;
 
+/// Runs the install scripts of dependencies. A bare `npm rebuild` would also prepare a workspace's own packages,
+/// which are links, and `find` follows none.
+const REBUILD: &str =
+    "find . -path '*/node_modules/*' -name package.json -printf '%h\\0' | xargs -0 -r npm rebuild";
+
 /// With the version to install.
 pub enum Manager {
     Npm,
@@ -62,7 +67,7 @@ impl Manager {
     /// and an error in it would pass for a failed set-up.
     pub fn install_unprepared(&self) -> String {
         match self {
-            Self::Npm | Self::ClassicYarn(_) => format!("{} --ignore-scripts && npm rebuild", self.install()),
+            Self::Npm | Self::ClassicYarn(_) => format!("{} --ignore-scripts && {REBUILD}", self.install()),
             Self::Pnpm(_) => format!("{} --ignore-scripts && pnpm rebuild", self.install()),
             Self::Yarn(_) => self.install(),
         }

@@ -64,11 +64,9 @@ pub fn recipe(tree: &Tree, scope: &Scope) -> Recipe {
         || ["setup.cfg", "tox.ini"].iter().any(|file| tree.text(folder, file).contains("pytest]"))
         || environment.names("pytest");
     let is_django = tree.has(folder, "manage.py") && !configures_pytest;
-    if tests.is_empty() {
-        // Nothing to run.
-    } else if is_django {
+    if is_django && !tests.is_empty() {
         recipe.steps.push(step(StepKind::Test, "python3 manage.py test"));
-    } else if configures_pytest || tests.iter().any(|path| needs_pytest(tree, path)) {
+    } else if tests.iter().any(|path| configures_pytest || needs_pytest(tree, path)) {
         environment.require("pytest");
         let ignored = nested.iter().filter_map(|other| relative(folder, other));
         let ignored: String = ignored.map(|other| format!(" --ignore={}", quote(other))).collect();

@@ -5,7 +5,9 @@ use toml::Value;
 use super::is_native;
 use crate::project::Package;
 use crate::shell::{operand, words};
-use crate::tree::{Tree, at, entries, extension, name, parent, relative, resolve, strings, upwards};
+use crate::tree::{
+    Tree, at, entries, extension, join, matches, name, parent, relative, resolve, strings, upwards,
+};
 
 const TEST_GROUPS: [&str; 5] = ["dev", "test", "tests", "testing", "lint"];
 const MANIFESTS: [&str; 5] = ["pyproject.toml", "setup.py", "setup.cfg", "uv.lock", "poetry.lock"];
@@ -55,7 +57,7 @@ impl<'a> Environment<'a> {
             }
             None => self.with_pip(),
         };
-        if self.tree.own(&crate::tree::join(folder, "src")).any(|path| extension(path) == "py") {
+        if self.tree.own(&join(folder, "src")).any(|path| extension(path) == "py") {
             if commands.is_empty() {
                 commands.push("python3 -m venv --without-pip \"$HOME/venv\"".into());
             }
@@ -141,8 +143,7 @@ impl<'a> Environment<'a> {
         let lists_it = |root: &&str| {
             let pyproject = self.tree.toml(root, "pyproject.toml");
             let place = relative(root, folder).unwrap_or_default();
-            strings(at(&pyproject, "tool.uv.workspace.members"))
-                .any(|pattern| crate::tree::matches(pattern, place))
+            strings(at(&pyproject, "tool.uv.workspace.members")).any(|pattern| matches(pattern, place))
         };
         let uses_uv = self.tree.has(folder, "uv.lock") || at(self.pyproject, "tool.uv").is_some();
         upwards(folder)

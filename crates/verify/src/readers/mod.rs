@@ -30,8 +30,9 @@ pub struct Reading {
 
 /// How many lines a reader took, and what they told of.
 type Taken = (usize, Vec<Finding>);
+type Reader = fn(&[String]) -> Option<Taken>;
 
-const READERS: [fn(&[String]) -> Option<Taken>; 15] = [
+const READERS: [Reader; 15] = [
     rust::failed_test,
     rust::diagnostic,
     python::unittest,
@@ -66,6 +67,11 @@ pub fn read(mut lines: &[String]) -> Reading {
 }
 
 impl Reading {
+    /// A lone `error: …` of some script does not make the rest of its output noise.
+    pub fn is_understood(&self) -> bool {
+        self.findings.iter().any(|finding| finding.test.is_some() || finding.first_file().is_some())
+    }
+
     /// Signs of failures that no reader understood.
     pub fn alarms(&self) -> impl Iterator<Item = &String> {
         self.rest.iter().filter(|line| is_alarming(line))
@@ -89,6 +95,12 @@ impl Finding {
             lines: lines.iter().map(|line| line[margin..].to_owned()).collect(),
             ends_with_cause: false,
         }
+    }
+
+    /// As the tool printed it.
+    pub fn first_file(&self) -> Option<&str> {
+        let place = pattern!(r#"([^\s"(]+\.[A-Za-z+]{1,6})(?:", line [0-9]|:\[?[0-9]|\([0-9]|:\(\.)"#);
+        self.lines.iter().find_map(|line| Some(place.captures(line)?.get(1)?.as_str()))
     }
 }
 

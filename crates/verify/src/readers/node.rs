@@ -1,6 +1,9 @@
 use super::{Finding, Taken, block, headline, indented_block};
 use crate::text::indent;
 
+/// In lines, with an assertion's diff.
+const LONGEST_MESSAGE: usize = 60;
+
 /// What `node --test` prints into a pipe, up to Node 22.
 pub fn tap(lines: &[String]) -> Option<Taken> {
     let test = pattern!(r"^\s*not ok [0-9]+ (?:- )?(.*)").captures(&lines[0])?.get(1)?.as_str();
@@ -59,7 +62,7 @@ pub fn vitest(lines: &[String]) -> Option<Taken> {
     let tests: Vec<_> = lines.iter().map_while(|line| line.strip_prefix(" FAIL  ")).collect();
     let last = tests.len().checked_sub(1)?;
     let body = &block(&lines[last..], |line| line.starts_with('⎯') || line.starts_with(" FAIL  "))[1..];
-    let shown = &body[..body.len().min(60)];
+    let shown = &body[..body.len().min(LONGEST_MESSAGE)];
     let message = headline(&shown[..shown.len().min(1)]);
     Some((
         tests.len() + body.len(),
@@ -72,9 +75,12 @@ pub fn crash(lines: &[String]) -> Option<Taken> {
     pattern!(r"^(?:# )?(?:/|file://|node:).*:[0-9]+$").find(&lines[0])?;
     let bare = |line: &String| line.strip_prefix("# ").unwrap_or(line).to_owned();
     let cause = lines.iter().take(8).position(|line| pattern!(r"^(?:# )?\w*Error\b").is_match(line))?;
-    let rest = block(&lines[cause..], |line| !line.trim_start_matches('#').starts_with("  "));
-    let shown: Vec<_> = lines[..cause + rest.len()].iter().map(bare).collect();
-    Some((shown.len(), vec![Finding::new(None, &shown[cause], &shown)]))
+    let is_frame = |line: &str| line.trim_start_matches(['#', ' ']).starts_with("at ");
+    let stack =
+        cause + lines[cause..].iter().take(LONGEST_MESSAGE).position(|line| is_frame(line)).unwrap_or(0);
+    let end = stack + block(&lines[stack..], |line| !line.trim_start_matches('#').starts_with("  ")).len();
+    let shown: Vec<_> = lines[..end].iter().map(bare).collect();
+    Some((end, vec![Finding::new(None, &headline(&shown[cause..]), &shown)]))
 }
 
 pub fn eslint(lines: &[String]) -> Option<Taken> {

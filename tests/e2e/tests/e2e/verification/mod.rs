@@ -2,6 +2,7 @@
 
 mod gate;
 mod repairs;
+mod templates;
 mod trust;
 mod unverified;
 

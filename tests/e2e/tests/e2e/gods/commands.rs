@@ -12,7 +12,7 @@ use crate::harness::{Engine, Output, program};
 const NEW_FLOW: &str =
     "---\nname: tidy:up\ntitle: Tidy\nkind: flow\ndescription: Put things away.\n---\nA private prompt.\n";
 
-/// The state of each check that `doctor` did not pass, all of which must have a remedy.
+/// The state of each check that `doctor` did not pass, all of which must have a remedy. These engines have no sandbox.
 fn findings(doctor: &mut Command, exit: i32) -> Vec<String> {
     let checks = Output::of(doctor.arg("--json")).exits(exit).json()["checks"].take();
     let faults = checks.as_array().unwrap().iter().filter(|check| check["state"] != "ok");
@@ -20,7 +20,7 @@ fn findings(doctor: &mut Command, exit: i32) -> Vec<String> {
         assert!(check["hint"].is_string(), "{check}");
         format!("{} {}", check["name"].as_str().unwrap(), check["state"].as_str().unwrap())
     };
-    faults.map(finding).collect()
+    faults.map(finding).filter(|finding| finding != "engine sandbox warning").collect()
 }
 
 #[tokio::test]
@@ -85,7 +85,7 @@ async fn doctor_names_each_fault() {
     let healthy = Output::of(doctor(&desk).env("PANTHEON_TOKEN", "").env("PANTHEON_TOKEN_FILE", token_file));
     assert_says(
         &healthy.success().stdout,
-        &["Signed in as alice", "engine model", "Alice <", "can fetch origin"],
+        &["Signed in as alice", "engine model", "Alice <", "can fetch origin", "COMPOSE_PROFILES=drydock"],
     );
     assert_eq!(findings(doctor(&desk).env("PANTHEON_TOKEN", "wrong"), 1), ["token failed"]);
     assert_eq!(findings(doctor(&desk).env_remove("PANTHEON_TOKEN"), 1), ["token failed"]);

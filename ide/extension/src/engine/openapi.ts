@@ -130,6 +130,27 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/execute/run": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Builds and tests a snapshot in the sandbox, or runs one command on it.
+         * @description It sends `preparing` (`{"message"}`), `step` (`Step`) and `output` (`RunOutput`) events, then one `result`
+         *     (`RunResult`) or one `error` (`Problem`). A command that fails is a result. Closing the connection stops the run.
+         */
+        post: operations["run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/healthz": {
         parameters: {
             query?: never;
@@ -393,6 +414,19 @@ export interface components {
             email: string;
             name: string;
         };
+        /** @description A compiler's error or a failing test. */
+        BuildProblem: {
+            /**
+             * Format: int32
+             * @description Counted from 1.
+             */
+            line?: number | null;
+            message: string;
+            /** @description From the tree's root. */
+            path?: string | null;
+            /** @description The failing test's name. */
+            test?: string | null;
+        };
         Check: {
             detail: string;
             hint?: string | null;
@@ -402,7 +436,7 @@ export interface components {
         };
         /** @enum {string} */
         CheckState: "ok" | "failed" | "warning";
-        /** @description A line of `gods --events`. The last one is `result` or `error`. */
+        /** @description A line of `gods --events`. The last one is `result`, `runResult` or `error`. `gods watch` has no last one. */
         CliEvent: {
             jobId: string;
             /** @enum {string} */
@@ -420,9 +454,20 @@ export interface components {
             /** @enum {string} */
             type: "note";
         } | {
+            text: string;
+            /** @enum {string} */
+            type: "output";
+        } | {
             result: components["schemas"]["FlowReport"];
             /** @enum {string} */
             type: "result";
+        } | {
+            /** @enum {string} */
+            type: "runStarted";
+        } | {
+            result: components["schemas"]["RunResult"];
+            /** @enum {string} */
+            type: "runResult";
         } | {
             error: components["schemas"]["Failure"];
             /** @enum {string} */
@@ -444,7 +489,7 @@ export interface components {
             title: string;
         };
         /** @enum {string} */
-        CommandKind: "edit" | "flow" | "unknown";
+        CommandKind: "edit" | "flow" | "run" | "unknown";
         /** @description The commands that an engine offers. */
         CommandList: {
             commands: components["schemas"]["CommandInfo"][];
@@ -514,7 +559,7 @@ export interface components {
          * @description A stable name for a kind of failure.
          * @enum {string}
          */
-        ErrorCode: "invalid_request" | "too_large" | "unauthorized" | "forbidden" | "rate_limited" | "budget_exceeded" | "not_found" | "method_not_allowed" | "incompatible_client" | "unknown_command" | "idempotency_conflict" | "remote_not_allowed" | "remote_failed" | "branch_not_found" | "branch_exists" | "push_refused" | "pull_request_failed" | "expired" | "change_refused" | "prompt_leak" | "secret_found" | "protected_path" | "file_withheld" | "call_refused" | "model_not_configured" | "model_key_refused" | "model_failed" | "unusable_reply" | "agent_failed" | "timed_out" | "cancelled" | "interrupted" | "internal" | "engine_unreachable" | "local_repository" | "unknown";
+        ErrorCode: "invalid_request" | "too_large" | "unauthorized" | "forbidden" | "rate_limited" | "budget_exceeded" | "not_found" | "method_not_allowed" | "incompatible_client" | "unknown_command" | "idempotency_conflict" | "remote_not_allowed" | "remote_failed" | "branch_not_found" | "branch_exists" | "push_refused" | "pull_request_failed" | "expired" | "change_refused" | "prompt_leak" | "secret_found" | "protected_path" | "file_withheld" | "call_refused" | "verification_failed" | "sandbox_unavailable" | "sandbox_refused" | "model_not_configured" | "model_key_refused" | "model_failed" | "unusable_reply" | "agent_failed" | "timed_out" | "cancelled" | "interrupted" | "internal" | "engine_unreachable" | "local_repository" | "unknown";
         /** @description What went wrong, in words for the user. */
         Failure: {
             code: components["schemas"]["ErrorCode"];
@@ -564,6 +609,11 @@ export interface components {
             repoUrl?: string | null;
             snapshot?: components["schemas"]["SnapshotRef"] | null;
             strategy?: components["schemas"]["Strategy"] | null;
+            /**
+             * @description A program and its arguments that verify the change, in `path`, in place of the project's steps. Only with
+             *     `snapshot`.
+             */
+            verifyWith?: string[];
         };
         Health: {
             status: string;
@@ -623,6 +673,10 @@ export interface components {
             /** @enum {string} */
             type: "note";
         } | {
+            text: string;
+            /** @enum {string} */
+            type: "output";
+        } | {
             job: components["schemas"]["Job"];
             /** @enum {string} */
             type: "finished";
@@ -663,10 +717,20 @@ export interface components {
             /** @default [] */
             files?: components["schemas"]["FileChange"][];
             /**
+             * @description How the change weakens its own verification, such as by deleting a test. It then goes to a job branch.
+             * @default []
+             */
+            flags?: string[];
+            /**
              * @description The agent was stopped or one of its files was refused, and the commit holds the rest of its work.
              * @default false
              */
             partial?: boolean;
+            /**
+             * @description What the last verification found.
+             * @default []
+             */
+            problems?: components["schemas"]["BuildProblem"][];
             /** @default null */
             pullRequest?: components["schemas"]["PullRequest"] | null;
             /** @default false */
@@ -715,6 +779,14 @@ export interface components {
             /** @description Commits that the client has, history included. Those that the engine does not know are ignored. */
             have?: string[];
         };
+        /** @description Starts the project as a server, and expects a 2xx answer. */
+        Probe: {
+            /** Format: int32 */
+            port: number;
+            /** @description Such as `/healthz`. */
+            route: string;
+            start: string;
+        };
         /** @description An RFC 9457 problem document: the body of every failed request and of a stream's `error` event. */
         Problem: components["schemas"]["Failure"] & {
             /** @description The job that failed, if one had been made. */
@@ -727,12 +799,65 @@ export interface components {
         Project: {
             projectId: string;
         };
+        /** @description What came of one recipe. */
+        ProjectRun: {
+            problems: components["schemas"]["BuildProblem"][];
+            /** @description The environment that it ran in. */
+            recipe: components["schemas"]["Recipe"];
+            steps: components["schemas"]["StepResult"][];
+        };
         /** @description A pull request, or GitLab's merge request. */
         PullRequest: {
             /** Format: int64 */
             number: number;
             /** @description Its page. */
             url: string;
+        };
+        /** @description How one project of a tree is built and tested. Commands are given to `sh -c`, in `folder`. */
+        Recipe: {
+            /**
+             * @description For every command. `$HOME` in a value stands for the sandbox's home folder.
+             * @default {}
+             */
+            env?: {
+                [key: string]: string;
+            };
+            /**
+             * @description From the tree's root. Empty for the root.
+             * @default
+             */
+            folder?: string;
+            /** @default  */
+            image?: string;
+            /**
+             * @description Fetch the dependencies, with the network. What they add to the home folder and the tree is cached.
+             * @default []
+             */
+            install?: string[];
+            /**
+             * @description The files, from the tree's root, on which the result of `install` depends.
+             * @default []
+             */
+            manifests?: string[];
+            /**
+             * @description The steps ask for the network.
+             * @default false
+             */
+            network?: boolean;
+            /** @default null */
+            probe?: components["schemas"]["Probe"] | null;
+            /**
+             * @description Glob patterns, from `folder`, for the JUnit XML that the steps write.
+             * @default []
+             */
+            reports?: string[];
+            /** @default [] */
+            services?: components["schemas"]["SideService"][];
+            /**
+             * @description In order. They stop at the first failure, unless that is of a `lint` step.
+             * @default []
+             */
+            steps?: components["schemas"]["Step"][];
         };
         /** @description Asks how a branch stands on a remote, for clients that cannot reach it themselves. */
         RemoteQuery: {
@@ -761,6 +886,28 @@ export interface components {
             path: string;
             text: string;
         };
+        /** @description The data of an `output` event. */
+        RunOutput: {
+            isStderr: boolean;
+            text: string;
+        };
+        /** @description Asks for an uploaded tree to be built and tested in the sandbox, or for one command to be run on it. */
+        RunRequest: {
+            /** @description A program and its arguments, run in `path` in place of the project's steps. */
+            command?: string[];
+            /** @description The folder that the user is in, from the tree's root. Default: the root. */
+            path?: string | null;
+            snapshot: components["schemas"]["SnapshotRef"];
+        };
+        RunResult: {
+            /**
+             * Format: int32
+             * @description That of the first step that failed, or 0.
+             */
+            exitCode: number;
+            jobId: string;
+            runs: components["schemas"]["ProjectRun"][];
+        };
         /** @description Something that a change adds, and that looks like a key or a password. */
         SecretFinding: {
             /** @description Such as `GitHub token`. */
@@ -770,6 +917,22 @@ export interface components {
             /** @description Too little of the value to use it. */
             masked: string;
             path: string;
+        };
+        /** @description A container beside the steps', such as a database. They reach it by its name. */
+        SideService: {
+            /** @default {} */
+            env?: {
+                [key: string]: string;
+            };
+            /** @default  */
+            image?: string;
+            /** @default  */
+            name?: string;
+            /**
+             * @description A command in its container that succeeds once it is ready.
+             * @default null
+             */
+            ready?: string | null;
         };
         /** @description An uploaded tree. */
         SnapshotRef: {
@@ -792,6 +955,27 @@ export interface components {
             jobs: number;
             /** Format: int64 */
             outputTokens: number;
+        };
+        Step: {
+            command: string;
+            kind: components["schemas"]["StepKind"];
+        };
+        /** @enum {string} */
+        StepKind: "install" | "build" | "lint" | "test" | "probe" | "run";
+        StepResult: {
+            /** @description An install that was not run, because its result was in the cache. */
+            cached?: boolean;
+            command: string;
+            /**
+             * Format: int32
+             * @description Never 0 for a step that hit a limit.
+             */
+            exitCode: number;
+            kind: components["schemas"]["StepKind"];
+            /** @description The limit that it hit, as a clause such as "it used over 2048 MB of memory (PANTHEON_SANDBOX_MEMORY_MB)". */
+            limit?: string | null;
+            /** Format: int64 */
+            millis: number;
         };
         /**
          * @description What writes the files.
@@ -833,7 +1017,7 @@ export interface components {
         /** @enum {string} */
         Verdict: "accepted" | "partlyAccepted" | "rejected";
         /** @enum {string} */
-        Verification: "passed" | "unverified";
+        Verification: "passed" | "failed" | "unverified";
     };
     responses: never;
     parameters: never;
@@ -1061,6 +1245,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["EditResult"];
+                    "text/event-stream": string;
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RunRequest"];
+            };
+        };
+        responses: {
+            /** @description The events */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
                     "text/event-stream": string;
                 };
             };

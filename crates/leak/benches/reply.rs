@@ -26,13 +26,19 @@ fn main() {
     let rounds = if std::env::args().any(|arg| arg == "--bench") { ROUNDS } else { 1 };
     report("index a prompt, once", rounds.div_ceil(10), || drop(black_box(Private::new(PROMPT, []))));
 
-    let private = Arc::new(Private::new(PROMPT, []));
+    let front_matter = PROMPT[1].split("---").nth(1);
+    let blocks = PROMPT.iter().flat_map(|text| text.split("<!-- public -->").skip(1));
+    let blocks = blocks.filter_map(|block| block.split("<!-- /public -->").next());
+    let private = Arc::new(Private::new(PROMPT, blocks.chain(front_matter)));
+    // The prose quotes the prompt, so with nothing public it is honest only because the selection has it too.
+    let quoted = Arc::new(Private::new(PROMPT, []));
     // With these, more of any text looks like base64 of the prompt.
     let han: String = ('\u{4e00}'..'\u{9fa5}').step_by(10).collect();
     let chinese = Arc::new(Private::new([PROMPT[0], &han], []));
     for (name, private, text) in [
         ("code", &private, CODE),
         ("prose", &private, PROSE),
+        ("prose, excused", &quoted, PROSE),
         ("base64 of code", &private, &STANDARD.encode(CODE)),
         ("code, Chinese prompt", &chinese, CODE),
     ] {

@@ -16,6 +16,8 @@ const SLOTS: usize = 512;
 pub struct Trails {
     /// Each at its last place modulo `SLOTS`. One that is overwritten goes on from its seed before.
     trails: Vec<Option<Trail>>,
+    /// Each trail's last place again, close together, so that one sweep rules most seeds out.
+    last_places: Vec<u32>,
     /// The written text of long trails: where it begins, and where the next match would be out of reach.
     growing: Option<(usize, usize)>,
 }
@@ -43,7 +45,11 @@ impl Trails {
     /// Takes the seed of that place, and marks what it adds to a piece.
     pub fn extend(&mut self, index: &Index, place: usize, seen: Sighting, marks: &mut Marks) {
         self.trails.resize(SLOTS, None);
-        let earlier = (place.saturating_sub(SEED + GAP)..place).rev().find_map(|last_place| {
+        self.last_places.resize(SLOTS + SEED + GAP, 0);
+        let first = place.saturating_sub(SEED + GAP);
+        let near = self.last_places[first % SLOTS..][..SEED + GAP].iter().zip(first as u32..);
+        let is_any_near = near.fold(false, |any, (&known, wanted)| any | (known == wanted));
+        let earlier = (if is_any_near { first } else { place }..place).rev().find_map(|last_place| {
             let trail = self.trails[last_place % SLOTS].as_ref()?;
             (trail.last_place == last_place && seen.began_at <= trail.seen.reaches).then_some(*trail)
         });
@@ -68,6 +74,8 @@ impl Trails {
             self.growing = Some((since.min(began_at), until.max(reaches)));
         }
         self.trails[place % SLOTS] = Some(trail);
+        // The first slots are repeated at the end, so that a sweep need not wrap.
+        self.last_places[place % SLOTS..].iter_mut().step_by(SLOTS).for_each(|known| *known = place as u32);
     }
 
     /// Where the long trails begin that a match from `next_at` on could extend.

@@ -137,7 +137,22 @@ impl Base64Words {
 
     #[inline]
     fn end_word(&mut self, at: usize, found: &mut Findings<'_>) {
-        let Some(symbols @ [_, _, ..]) = self.symbols.get(..mem::take(&mut self.length)) else { return };
+        let length = mem::take(&mut self.length);
+        let [first, second, third, fourth, ..] = self.symbols;
+        let is_text = |byte: u8| found.private.is_text[usize::from(byte)];
+        // Without a branch for each test, since most words fail one and nobody can predict which.
+        let may_be_text = (2..=WORD_SYMBOLS).contains(&length)
+            & is_text(first << 2 | second >> 4)
+            & ((length < 3) | is_text(second << 4 | third >> 2))
+            & ((length < 4) | is_text(third << 6 | fourth));
+        if may_be_text {
+            self.decode(length, at, found);
+        }
+    }
+
+    #[inline(never)]
+    fn decode(&mut self, length: usize, at: usize, found: &mut Findings<'_>) {
+        let symbols = &self.symbols[..length];
         let (mut bytes, mut count) = ([0; WORD_SYMBOLS], 0);
         let (mut pending, mut bits) = (0_u32, 0);
         for &symbol in symbols {

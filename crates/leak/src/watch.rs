@@ -8,11 +8,17 @@ use crate::scanner::{DEPTH, Findings, Scanner};
 use crate::trails::Trails;
 use crate::{Coverage, Leak, Private};
 
+/// The most supplied text that is kept to be read later.
+const UNREAD_BYTES: usize = 256 << 10;
+
 /// Everything that one job's model wrote, in any order and any number of pieces.
 pub struct Watch {
     private: Arc<Private>,
     written: Marks,
     excused: Marks,
+    /// Supplied texts. They can only lift a verdict, so they are read when there is one to lift.
+    unread: Vec<Vec<u8>>,
+    room: usize,
     /// Stands until either of the marks has changed.
     coverage: Coverage,
     stream: Stream,
@@ -29,12 +35,26 @@ impl Watch {
     pub fn new(private: Arc<Private>) -> Self {
         let excused = private.public.clone();
         let written = Marks::none_like(&excused);
-        Self { private, written, excused, coverage: Coverage::default(), stream: Stream::new() }
+        Self {
+            private,
+            written,
+            excused,
+            unread: Vec::new(),
+            room: UNREAD_BYTES,
+            coverage: Coverage::default(),
+            stream: Stream::new(),
+        }
     }
 
     /// Text that the user supplied is no leak, in any disguise. It works before and after observing.
     pub fn excuse(&mut self, supplied: &[u8]) {
-        self.private.mark(supplied, &mut self.excused);
+        match self.room.checked_sub(supplied.len()) {
+            Some(room) => {
+                self.room = room;
+                self.unread.push(supplied.to_vec());
+            }
+            None => self.private.mark(supplied, &mut self.excused),
+        }
         self.measure();
     }
 
@@ -51,7 +71,9 @@ impl Watch {
 
     /// What the verdict rests on, for measuring how near honest text comes.
     pub fn coverage(&self) -> Coverage {
-        self.coverage
+        let mut excused = self.excused.clone();
+        self.unread.iter().for_each(|supplied| self.private.mark(supplied, &mut excused));
+        Coverage::measure(&self.private, &self.written, &excused)
     }
 
     /// Returns the text of a stream that may be released now. The rest is held back, also after an error.
@@ -83,6 +105,10 @@ impl Watch {
     fn measure(&mut self) {
         if self.written.take_change() | self.excused.take_change() {
             self.coverage = Coverage::measure(&self.private, &self.written, &self.excused);
+        }
+        if self.check().is_err() && !self.unread.is_empty() {
+            self.unread.drain(..).for_each(|supplied| self.private.mark(&supplied, &mut self.excused));
+            self.measure();
         }
     }
 }

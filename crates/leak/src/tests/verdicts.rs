@@ -170,3 +170,11 @@ proptest! {
         prop_assert_eq!(before.coverage(), after.coverage());
     }
 }
+
+#[test]
+fn a_supplied_text_that_is_too_large_to_keep_is_excused_too() {
+    let mut watch = watch(ENGLISH);
+    watch.excuse((" ".repeat(300_000) + ENGLISH).as_bytes());
+    watch.observe(ENGLISH.as_bytes());
+    assert_eq!(watch.check(), Ok(()));
+}

@@ -184,4 +184,11 @@ fn is_code(value: &[u8]) -> bool {
     is_path && has_fields
         || is_name && matches!(rest, [b'(' | b'[' | b'<' | b'{', ..])
         || value.starts_with(b"0x") && value.len() < 20
+        || is_typed_number(value)
+}
+
+/// As in `-2147212282i32`.
+fn is_typed_number(value: &[u8]) -> bool {
+    let [digits @ .., b'i' | b'u', b'1' | b'3' | b'6', b'6' | b'2' | b'4'] = value else { return false };
+    digits.iter().all(|byte| byte.is_ascii_digit() || b"-_".contains(byte))
 }

@@ -249,3 +249,9 @@ fn a_uuid_is_hidden_but_stops_a_push_only_as_a_services_key() {
         }
     }
 }
+
+#[test]
+fn a_number_with_its_type_is_no_password() {
+    let line = "pub const CANNOT_DECRYPT_PASSWORD: i32 = -2147212282i32;";
+    assert_eq!(mask(line), line);
+}

@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 
 use super::*;
+use crate::harness::eventually;
 
 const PROMPT: &str = "Weigh every function against the almanac of the northern orchard before you touch it. \
     Prefer patient names to clever ones, and let no variable wander past the hedge that shelters it. \
@@ -85,6 +86,8 @@ async fn a_leak_stops_the_model_at_once() {
 #[tokio::test]
 async fn a_providers_error_cannot_quote_the_prompt() {
     let engine = start("100").await;
+    // The trial of the key at the start sends no prompt, so it must not get this answer.
+    eventually("the key has been tried", async || engine.log().contains(" model: ").then_some(())).await;
     engine.model.script([Step::error(400, &format!("Bad system prompt: {PROMPT}"))]);
     let reply = edit(&engine.api, json!({})).await;
     reply.problem("prompt_leak");

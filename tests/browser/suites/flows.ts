@@ -8,7 +8,7 @@ const SOURCE = 'def health():\n    return "ok"\n';
 /** Starts Scaffold Service from the palette, and confirms it. */
 export async function scaffold({ ide, screenshot }: Scene, name: string): Promise<void> {
   await ide.command("Pantheon: Run Flow");
-  await ide.choice("Scaffold Service").click();
+  await ide.pick("Scaffold Service");
   await ide.answer("The service's name", "../outside");
   await ide.page.locator(".quick-input-message", { hasText: "Start with a letter" }).waitFor();
   await ide.answer("Scaffold Service", name);
@@ -57,7 +57,7 @@ export function flows(): void {
         const write = { name: "Write", input: { file_path: `notes/${title}.md`, content: "# Notes\n" } };
         await model.script({ tools: [write] }, { text: "The notes have a heading now." });
         await ide.command("Pantheon: Run Flow");
-        await ide.choice(title).click();
+        await ide.pick(title);
         await ide.answer(question, words);
         await ide.dialog.filter({ hasText: words }).getByRole("button", { name: "Run" }).click();
         await ide.notification(/Pushed.*The notes have a heading now/).waitFor();

@@ -1,14 +1,15 @@
 import assert from "node:assert/strict";
 import { type Scene, scenario } from "../support/scene.ts";
-import { DOCUMENTED, fenced, functions, PLAIN } from "./samples.ts";
+import { DOCUMENTED, fenced, PLAIN } from "./samples.ts";
 
-/** Starts Add Docstrings, and holds the model once it has written the first docstring. */
+/** Starts Add Docstrings, and holds the model before the last function. The leak guard keeps back a few words. */
 async function startAndHold({ ide, model }: Scene): Promise<void> {
   const text = fenced(DOCUMENTED);
-  await model.script({ text, holdAfter: text.indexOf("def two") });
+  await model.script({ text, holdAfter: text.indexOf("def three") });
   await ide.selectLines(1, 8);
   await ide.command("Pantheon: Add Docstrings");
-  await ide.diff.expectProposed(functions("one"));
+  await ide.diff.waitForText('"""Give one."""');
+  await ide.diff.waitForText("return 3");
 }
 
 export function streaming(): void {
@@ -33,7 +34,7 @@ export function streaming(): void {
     const file = await scene.open("filling.py", PLAIN);
     await startAndHold(scene);
     await ide.diff.remark("Writing…").waitFor();
-    await ide.diff.right.locator(".line-insert").waitFor();
+    await ide.diff.right.locator(".line-insert").first().waitFor();
     assert.equal(await ide.diff.left.locator(".line-delete").count(), 0);
     await ide.expectStatus("working");
     await scene.screenshot("streaming");
@@ -49,14 +50,16 @@ export function streaming(): void {
   });
 
   scenario("the diff scrolls along with the model", async ({ ide, model, open }) => {
+    // Smaller numbers could be a text's bytes, which the leak guard would keep back.
+    const numbers = Array.from({ length: 200 }, (_, line) => 1000 + line);
     const values = (sign: string): string =>
-      Array.from({ length: 200 }, (_, line) => `value_${line} = ${line % 5 ? "" : sign}${line}\n`).join("");
+      numbers.map((number) => `value_${number} = ${number % 5 ? "" : sign}${number}\n`).join("");
     await open("scroll.py", values(""));
     const text = fenced(values("-"));
-    await model.script({ text, holdAfter: text.indexOf("value_152") });
+    await model.script({ text, holdAfter: text.indexOf("value_1156") });
     await ide.press("Control+a");
     await ide.command("Pantheon: Refactor");
-    await ide.diff.waitForText("value_150 = -150");
+    await ide.diff.waitForText("value_1150 = -1150");
     await model.release();
     await ide.diff.lens("Accept hunk 1 (Alt+Enter)").waitFor();
     await ide.diff.reject();

@@ -87,6 +87,12 @@ export class Workbench {
     await this.choice(title).click();
   }
 
+  /** Picks one of the engine's commands by typing, since a long list draws only its first rows. */
+  async pick(title: string): Promise<void> {
+    await this.page.locator(".quick-input-widget:visible").getByPlaceholder("Choose a command").fill(title);
+    await this.choice(title).click();
+  }
+
   /** A row of the open picker. */
   choice(text: string): Locator {
     return this.page.locator(".quick-input-list .monaco-list-row:visible", { hasText: text }).first();

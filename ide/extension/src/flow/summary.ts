@@ -32,7 +32,9 @@ export function summarize(report: FlowReport, notes: string[]): Summary {
     local?.hint && `To bring it in, run \`${local.hint}\``,
     report.summary && shortened(report.summary),
     ...notes,
-    report.verificationReason && `Unverified: ${report.verificationReason}`,
+    report.verification === "failed"
+      ? undefined
+      : report.verificationReason && `Unverified: ${report.verificationReason}`,
   ];
   const sentences = parts.flatMap((part) => (part ? [/[.!?…]$/.test(part) ? part : `${part}.`] : []));
   const astray = Boolean(divertedReason ?? notPushedReason) || local?.fastForwarded === false;

@@ -133,6 +133,8 @@ pub enum ErrorCode {
     Cancelled,
     /// The engine stopped while it worked.
     Interrupted,
+    /// The database does not answer, or a disk is full.
+    StorageUnavailable,
     Internal,
     /// From clients only: no answer from the engine.
     EngineUnreachable,

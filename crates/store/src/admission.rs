@@ -2,8 +2,8 @@
 
 use pantheon_audit::Event;
 use pantheon_protocol::{ErrorCode, Failure};
-use sqlx::AnyConnection;
 
+use crate::db::{Target, Transaction, sql};
 use crate::{Error, Result, Store, now};
 
 const SECOND: i64 = 1_000_000;
@@ -25,14 +25,14 @@ pub struct JobLimits {
 impl Store {
     /// Fails if the user's jobs are paused for prompt leaks.
     pub async fn check_pause(&self, user: &str, limits: JobLimits) -> Result<()> {
-        limits.enforce_pause(&mut *self.pool.acquire().await?, user).await
+        limits.enforce_pause(self.db.quick(), user).await
     }
 
     /// Forgets a user's prompt leaks, and returns how many there were.
     pub async fn pardon(&self, user: &str) -> Result<u64> {
-        let mut transaction = self.pool.begin().await?;
-        let update = sqlx::query("UPDATE jobs SET leaked = 0 WHERE owner = $1 AND leaked = 1");
-        let leaks = update.bind(user).execute(&mut *transaction).await?.rows_affected();
+        let mut transaction = self.db.begin().await?;
+        let update = sql("UPDATE jobs SET leaked = 0 WHERE owner = $1 AND leaked = 1");
+        let leaks = update.bind(user).execute(&mut transaction).await?;
         if leaks > 0 {
             self.audit_in(&mut transaction, Some(user), &Event::UserPardoned).await?;
         }
@@ -43,23 +43,22 @@ impl Store {
 
 impl JobLimits {
     /// Call it once the new job is inserted and audited: it is then counted, and no other is being admitted.
-    pub(crate) async fn enforce(self, transaction: &mut AnyConnection, owner: &str) -> Result<()> {
+    pub(crate) async fn enforce(self, transaction: &mut Transaction, owner: &str) -> Result<()> {
         let Self { at_once, per_minute, .. } = self;
-        self.enforce_pause(transaction, owner).await?;
+        self.enforce_pause(transaction.into(), owner).await?;
 
         let starts = "SELECT created_at FROM jobs WHERE owner = $1 AND build IS NULL AND created_at > $2
                       ORDER BY created_at DESC LIMIT 1 OFFSET $3";
-        if let Some(wait) = wait_for(transaction, starts, owner, MINUTE, per_minute).await? {
+        if let Some(wait) = wait_for(transaction.into(), starts, owner, MINUTE, per_minute).await? {
             let detail = format!("You have reached the limit of jobs in a minute, which is {per_minute}.");
             let hint = format!("Wait {wait} seconds. An admin can raise PANTHEON_USER_JOBS_PER_MINUTE.");
             return Err(over_limit(detail, hint, wait));
         }
 
         // Given the bare column, SQLite would read every job that the user has ever had.
-        let unfinished = sqlx::query_scalar(
-            "SELECT COUNT(*) FROM jobs WHERE finished_at IS NULL AND build IS NULL AND owner || '' = $1",
-        );
-        let unfinished: i64 = unfinished.bind(owner).fetch_one(transaction).await?;
+        let unfinished =
+            sql("SELECT COUNT(*) FROM jobs WHERE finished_at IS NULL AND build IS NULL AND owner || '' = $1");
+        let unfinished: i64 = unfinished.bind(owner).one(transaction).await?;
         if unfinished > at_once.into() {
             let detail = format!("You have reached the limit of unfinished jobs, which is {at_once}.");
             let hint = "Wait for one, or stop one with `gods cancel`. An admin can raise PANTHEON_USER_JOBS_AT_ONCE.";
@@ -68,13 +67,11 @@ impl JobLimits {
         Ok(())
     }
 
-    async fn enforce_pause(self, transaction: &mut AnyConnection, owner: &str) -> Result<()> {
+    async fn enforce_pause(self, on: Target<'_>, owner: &str) -> Result<()> {
         let leaks_per_hour = self.leaks_per_hour;
         let leaks = "SELECT finished_at FROM jobs WHERE owner = $1 AND leaked = 1 AND finished_at > $2
                      ORDER BY finished_at DESC LIMIT 1 OFFSET $3";
-        if let Some(wait) =
-            wait_for(transaction, leaks, owner, HOUR, leaks_per_hour.saturating_sub(1)).await?
-        {
+        if let Some(wait) = wait_for(on, leaks, owner, HOUR, leaks_per_hour.saturating_sub(1)).await? {
             let detail = format!(
                 "The model repeated a private prompt in {leaks_per_hour} of your jobs within an hour, so your jobs are paused."
             );
@@ -90,15 +87,15 @@ impl JobLimits {
 
 /// If the query finds more than `allowed` times within the window, the seconds until it no longer does.
 async fn wait_for(
-    transaction: &mut AnyConnection,
+    on: Target<'_>,
     newest_first: &'static str,
     owner: &str,
     window: i64,
     allowed: u32,
 ) -> Result<Option<u32>> {
     let start = now() - window;
-    let select = sqlx::query_scalar(newest_first).bind(owner).bind(start).bind(i64::from(allowed));
-    let one_too_many: Option<i64> = select.fetch_optional(transaction).await?;
+    let select = sql(newest_first).bind(owner).bind(start).bind(i64::from(allowed));
+    let one_too_many: Option<i64> = select.optional(on).await?;
     Ok(one_too_many.map(|time| u32::try_from((time - start) / SECOND + 1).unwrap_or(u32::MAX)))
 }
 

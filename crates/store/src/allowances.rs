@@ -3,6 +3,7 @@
 use pantheon_audit::Event;
 use pantheon_protocol::SecretFinding;
 
+use crate::db::{Notice, sql};
 use crate::jobs::read_job;
 use crate::{JobLimits, Result, Store, StoredJob, new_id, now};
 
@@ -15,27 +16,25 @@ impl Store {
         limits: JobLimits,
     ) -> Result<String> {
         let (id, StoredJob { job, owner, .. }) = (new_id()?, stopped);
-        let mut transaction = self.pool.begin().await?;
-        let successor: String = sqlx::query_scalar(
-            "INSERT INTO jobs
+        let mut transaction = self.db.begin().await?;
+        let successor: String = sql("INSERT INTO jobs
                (id, owner, kind, command, args, repo_url, request, outcome, kept_until, prompt_version,
                 continues, allowance, status, message, created_at)
              SELECT $1, owner, kind, command, args, repo_url, request, outcome, kept_until, prompt_version,
                     id, $3, 'queued', 'Waiting for a worker.', $4
              FROM jobs WHERE id = $2
              ON CONFLICT (continues) WHERE continues IS NOT NULL DO UPDATE SET owner = excluded.owner
-             RETURNING id",
-        )
+             RETURNING id")
         .bind(&id)
         .bind(&job.job_id)
         .bind(allowance)
         .bind(now())
-        .fetch_one(&mut *transaction)
+        .one(&mut transaction)
         .await?;
         if successor == id {
             let copy =
                 "INSERT INTO job_packs (job_id, pack) SELECT $1, pack FROM job_packs WHERE job_id = $2";
-            sqlx::query(copy).bind(&id).bind(&job.job_id).execute(&mut *transaction).await?;
+            sql(copy).bind(&id).bind(&job.job_id).execute(&mut transaction).await?;
             let started = Event::JobStarted {
                 job: &id,
                 command: &job.command,
@@ -45,22 +44,21 @@ impl Store {
             };
             self.audit_in(&mut transaction, Some(owner), &started).await?;
             limits.enforce(&mut transaction, owner).await?;
+            transaction.announce(Notice::Queued);
         }
         transaction.commit().await?;
-        self.announce(&successor);
         Ok(successor)
     }
 
     pub async fn successor(&self, job_id: &str) -> Result<Option<StoredJob>> {
-        let select = sqlx::query("SELECT * FROM jobs WHERE continues = $1").bind(job_id);
-        select.fetch_optional(&self.pool).await?.as_ref().map(read_job).transpose()
+        let select = sql("SELECT * FROM jobs WHERE continues = $1").bind(job_id);
+        select.optional(&self.db).await?.as_ref().map(read_job).transpose()
     }
 
     /// The fingerprints of the values that the user may push to the repository.
     pub async fn allowed_secrets(&self, owner: &str, repository: &str) -> Result<Vec<String>> {
-        let select =
-            sqlx::query_scalar("SELECT fingerprint FROM allowed_secrets WHERE owner = $1 AND repo_url = $2");
-        Ok(select.bind(owner).bind(repository).fetch_all(&self.pool).await?)
+        let select = sql("SELECT fingerprint FROM allowed_secrets WHERE owner = $1 AND repo_url = $2");
+        select.bind(owner).bind(repository).all(&self.db).await
     }
 
     /// Each finding comes with its fingerprint. That stays out of the audit log, since a weak password could be
@@ -73,14 +71,15 @@ impl Store {
         findings: &[(SecretFinding, String)],
         reason: &str,
     ) -> Result<()> {
-        let mut transaction = self.pool.begin().await?;
-        for (finding, fingerprint) in findings {
-            let insert =
-                sqlx::query("INSERT INTO allowed_secrets VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
-            insert.bind(owner).bind(repository).bind(fingerprint).execute(&mut *transaction).await?;
+        let mut transaction = self.db.begin().await?;
+        for (_, fingerprint) in findings {
+            let insert = sql("INSERT INTO allowed_secrets VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
+            insert.bind(owner).bind(repository).bind(fingerprint).execute(&mut transaction).await?;
+        }
+        for (finding, _) in findings {
             let allowed = Event::SecretAllowed { job, repository, finding, reason };
             self.audit_in(&mut transaction, Some(owner), &allowed).await?;
         }
-        Ok(transaction.commit().await?)
+        transaction.commit().await
     }
 }

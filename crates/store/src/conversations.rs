@@ -1,9 +1,8 @@
 //! Users' conversations, turn by turn.
 
 use pantheon_protocol::{Conversation, ConversationInfo, ConversationList, Turn};
-use sqlx::any::AnyRow;
-use sqlx::{AnyConnection, Row};
 
+use crate::db::{Row, Transaction, sql};
 use crate::{Result, Store, new_id, now, rfc3339};
 
 pub struct NewConversation<'a> {
@@ -32,8 +31,8 @@ pub struct History {
 impl Store {
     /// Returns the conversation's id.
     pub async fn begin_conversation(&self, new: NewConversation<'_>, first: &Turn) -> Result<String> {
-        let (id, mut transaction) = (new_id()?, self.pool.begin().await?);
-        sqlx::query(
+        let (id, mut transaction) = (new_id()?, self.db.begin().await?);
+        sql(
             "INSERT INTO conversations (id, owner, project_id, title, updated_at) VALUES ($1, $2, $3, $4, $5)",
         )
         .bind(&id)
@@ -41,7 +40,7 @@ impl Store {
         .bind(new.project_id)
         .bind(new.title)
         .bind(now())
-        .execute(&mut *transaction)
+        .execute(&mut transaction)
         .await?;
         add_turn(&mut transaction, new.owner, &id, first).await?;
         transaction.commit().await?;
@@ -50,7 +49,7 @@ impl Store {
 
     /// Returns whether the conversation is still there.
     pub async fn add_turn(&self, owner: &str, id: &str, turn: &Turn) -> Result<bool> {
-        let mut transaction = self.pool.begin().await?;
+        let mut transaction = self.db.begin().await?;
         let is_added = add_turn(&mut transaction, owner, id, turn).await?;
         transaction.commit().await?;
         Ok(is_added)
@@ -58,21 +57,19 @@ impl Store {
 
     pub async fn history(&self, owner: &str, id: &str) -> Result<Option<History>> {
         let Some(row) = self.conversation_row(owner, id).await? else { return Ok(None) };
-        let summarised: i64 = row.try_get("summarised")?;
+        let summarised: i64 = row.get("summarised")?;
         let turns = self.turns_after(id, summarised).await?;
-        Ok(Some(History { summary: row.try_get("summary")?, summarised: summarised as usize, turns }))
+        Ok(Some(History { summary: row.get("summary")?, summarised: summarised as usize, turns }))
     }
 
     /// Of two summaries that are made at once, the one that covers more stays.
     pub async fn summarise(&self, id: &str, summary: &str, turns: usize) -> Result<()> {
-        sqlx::query(
-            "UPDATE conversations SET summary = $2, summarised = $3 WHERE id = $1 AND summarised < $3",
-        )
-        .bind(id)
-        .bind(summary)
-        .bind(turns as i64)
-        .execute(&self.pool)
-        .await?;
+        sql("UPDATE conversations SET summary = $2, summarised = $3 WHERE id = $1 AND summarised < $3")
+            .bind(id)
+            .bind(summary)
+            .bind(turns as i64)
+            .execute(&self.db)
+            .await?;
         Ok(())
     }
 
@@ -82,7 +79,7 @@ impl Store {
     }
 
     pub async fn conversations(&self, owner: &str, query: ConversationQuery<'_>) -> Result<ConversationList> {
-        let rows = sqlx::query(
+        let rows: Vec<Row> = sql(
             "SELECT id, project_id, title, turn_count, updated_at FROM conversations
              WHERE owner = $1 AND ($2 = '' OR project_id = $2)
                AND ($3 = '' OR (updated_at, id) < (SELECT updated_at, id FROM conversations WHERE id = $3 AND owner = $1))
@@ -92,7 +89,7 @@ impl Store {
         .bind(query.project_id.unwrap_or_default())
         .bind(query.before.unwrap_or_default())
         .bind(i64::from(query.limit) + 1)
-        .fetch_all(&self.pool)
+        .all(&self.db)
         .await?;
         let conversations =
             rows.iter().take(query.limit as usize).map(read_info).collect::<Result<Vec<_>>>()?;
@@ -102,43 +99,40 @@ impl Store {
 
     /// Returns whether there was one.
     pub async fn delete_conversation(&self, owner: &str, id: &str) -> Result<bool> {
-        let delete = sqlx::query("DELETE FROM conversations WHERE id = $1 AND owner = $2");
-        Ok(delete.bind(id).bind(owner).execute(&self.pool).await?.rows_affected() > 0)
+        let delete = sql("DELETE FROM conversations WHERE id = $1 AND owner = $2");
+        Ok(delete.bind(id).bind(owner).execute(&self.db).await? > 0)
     }
 
-    async fn conversation_row(&self, owner: &str, id: &str) -> Result<Option<AnyRow>> {
-        let select = sqlx::query("SELECT * FROM conversations WHERE id = $1 AND owner = $2");
-        Ok(select.bind(id).bind(owner).fetch_optional(&self.pool).await?)
+    async fn conversation_row(&self, owner: &str, id: &str) -> Result<Option<Row>> {
+        let select = sql("SELECT * FROM conversations WHERE id = $1 AND owner = $2");
+        select.bind(id).bind(owner).optional(&self.db).await
     }
 
     async fn turns_after(&self, id: &str, number: i64) -> Result<Vec<Turn>> {
-        let select = sqlx::query_scalar(
-            "SELECT turn FROM turns WHERE conversation_id = $1 AND number > $2 ORDER BY number",
-        );
-        let turns: Vec<String> = select.bind(id).bind(number).fetch_all(&self.pool).await?;
+        let select = sql("SELECT turn FROM turns WHERE conversation_id = $1 AND number > $2 ORDER BY number");
+        let turns: Vec<String> = select.bind(id).bind(number).all(&self.db).await?;
         turns.iter().map(|turn| Ok(serde_json::from_str(turn)?)).collect()
     }
 }
 
-async fn add_turn(transaction: &mut AnyConnection, owner: &str, id: &str, turn: &Turn) -> Result<bool> {
-    let update = sqlx::query_scalar(
+async fn add_turn(transaction: &mut Transaction, owner: &str, id: &str, turn: &Turn) -> Result<bool> {
+    let update = sql(
         "UPDATE conversations SET turn_count = turn_count + 1, updated_at = $3 WHERE id = $1 AND owner = $2
          RETURNING turn_count",
     );
-    let number: Option<i64> =
-        update.bind(id).bind(owner).bind(now()).fetch_optional(&mut *transaction).await?;
+    let number: Option<i64> = update.bind(id).bind(owner).bind(now()).optional(&mut *transaction).await?;
     let Some(number) = number else { return Ok(false) };
-    let insert = sqlx::query("INSERT INTO turns (conversation_id, number, turn) VALUES ($1, $2, $3)");
+    let insert = sql("INSERT INTO turns (conversation_id, number, turn) VALUES ($1, $2, $3)");
     insert.bind(id).bind(number).bind(serde_json::to_string(turn)?).execute(transaction).await?;
     Ok(true)
 }
 
-fn read_info(row: &AnyRow) -> Result<ConversationInfo> {
+fn read_info(row: &Row) -> Result<ConversationInfo> {
     Ok(ConversationInfo {
-        conversation_id: row.try_get("id")?,
-        title: row.try_get("title")?,
-        project_id: row.try_get("project_id")?,
-        updated_at: rfc3339(row.try_get("updated_at")?),
-        turn_count: row.try_get::<i64, _>("turn_count")? as u32,
+        conversation_id: row.get("id")?,
+        title: row.get("title")?,
+        project_id: row.get("project_id")?,
+        updated_at: rfc3339(row.get("updated_at")?),
+        turn_count: row.get::<i64>("turn_count")? as u32,
     })
 }

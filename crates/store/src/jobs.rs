@@ -4,9 +4,8 @@ use pantheon_audit::Event;
 use pantheon_protocol::{CommandKind, FlowRequest, Job, JobEvent, JobList, Verdict};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sqlx::Row;
-use sqlx::any::AnyRow;
 
+use crate::db::{Notice, Row, sql};
 use crate::{JobLimits, Result, Store, new_id, now, rfc3339};
 
 const EVENTS_PER_READ: i64 = 500;
@@ -47,7 +46,7 @@ impl Store {
     pub async fn enqueue(&self, job: NewJob<'_>, limits: JobLimits) -> Result<Enqueued> {
         let (id, request) = (new_id()?, job.request);
         // The update changes nothing. It is there so that a repeated key returns its row.
-        let row = sqlx::query(
+        let row = sql(
             "INSERT INTO jobs
                (id, owner, kind, command, args, repo_url, project_id, request, idempotency_key, status, message, created_at)
              VALUES ($1, $2, 'flow', $3, $4, $5, $6, $7, $8, 'queued', 'Waiting for a worker.', $9)
@@ -63,17 +62,16 @@ impl Store {
         .bind(serde_json::to_string(request)?)
         .bind(job.idempotency_key)
         .bind(now());
-        let mut transaction = self.pool.begin().await?;
-        let stored = read_job(&row.fetch_one(&mut *transaction).await?)?;
+        let mut transaction = self.db.begin().await?;
+        let stored = read_job(&row.one(&mut transaction).await?)?;
         if stored.job.job_id == id {
             let (command, repository) = (&request.command, request.repo_url.as_deref());
             let started = Event::JobStarted { job: &id, command, repository, file: None, continues: None };
             self.audit_in(&mut transaction, Some(job.owner), &started).await?;
             limits.enforce(&mut transaction, job.owner).await?;
+            transaction.announce(Notice::Queued);
         }
         transaction.commit().await?;
-
-        self.announce(&stored.job.job_id);
         Ok(if stored.request.as_ref() == Some(request) {
             Enqueued::Job(stored.job.job_id)
         } else {
@@ -82,30 +80,29 @@ impl Store {
     }
 
     pub async fn has_idempotency_key(&self, owner: &str, key: &str) -> Result<bool> {
-        let select = sqlx::query("SELECT id FROM jobs WHERE owner = $1 AND idempotency_key = $2");
-        Ok(select.bind(owner).bind(key).fetch_optional(&self.pool).await?.is_some())
+        let select = sql("SELECT id FROM jobs WHERE owner = $1 AND idempotency_key = $2");
+        select.bind(owner).bind(key).finds_a_row(&self.db).await
     }
 
     /// Records what became of a proposal. Saying the same again adds nothing.
     pub async fn decide(&self, owner: &str, job: &str, verdict: Verdict) -> Result<()> {
-        let mut transaction = self.pool.begin().await?;
-        let update = sqlx::query(
-            "UPDATE jobs SET verdict = $3 WHERE id = $1 AND owner = $2 AND COALESCE(verdict, '') <> $3",
-        );
+        let mut transaction = self.db.begin().await?;
+        let update =
+            sql("UPDATE jobs SET verdict = $3 WHERE id = $1 AND owner = $2 AND COALESCE(verdict, '') <> $3");
         let update = update.bind(job).bind(owner).bind(to_word(verdict)?);
-        if update.execute(&mut *transaction).await?.rows_affected() > 0 {
+        if update.execute(&mut transaction).await? > 0 {
             self.audit_in(&mut transaction, Some(owner), &Event::Decided { job, verdict }).await?;
         }
-        Ok(transaction.commit().await?)
+        transaction.commit().await
     }
 
     pub async fn job(&self, owner: &str, id: &str) -> Result<Option<StoredJob>> {
-        let select = sqlx::query("SELECT * FROM jobs WHERE id = $1 AND owner = $2").bind(id).bind(owner);
-        select.fetch_optional(&self.pool).await?.as_ref().map(read_job).transpose()
+        let select = sql("SELECT * FROM jobs WHERE id = $1 AND owner = $2").bind(id).bind(owner);
+        select.optional(&self.db).await?.as_ref().map(read_job).transpose()
     }
 
     pub async fn jobs(&self, owner: &str, query: JobQuery<'_>) -> Result<JobList> {
-        let rows = sqlx::query(
+        let rows: Vec<Row> = sql(
             "SELECT * FROM jobs
              WHERE owner = $1 AND build IS NULL AND ($2 = '' OR kind = $2)
                AND ($3 = '' OR (created_at, id) < (SELECT created_at, id FROM jobs WHERE id = $3 AND owner = $1))
@@ -119,7 +116,7 @@ impl Store {
         .bind(i64::from(query.limit) + 1)
         .bind(i64::from(query.kept))
         .bind(now())
-        .fetch_all(&self.pool)
+        .all(&self.db)
         .await?;
         let page = rows.iter().take(query.limit as usize);
         let jobs = page.map(|row| Ok(read_job(row)?.job)).collect::<Result<Vec<_>>>()?;
@@ -129,55 +126,55 @@ impl Store {
 
     /// The next events after the given number, each with its own.
     pub async fn events(&self, job_id: &str, after: i64) -> Result<Vec<(i64, JobEvent)>> {
-        let rows: Vec<(i64, String)> = sqlx::query_as(
+        let rows: Vec<(i64, String)> = sql(
             "SELECT number, event FROM job_events WHERE job_id = $1 AND number > $2 ORDER BY number LIMIT $3",
         )
         .bind(job_id)
         .bind(after)
         .bind(EVENTS_PER_READ)
-        .fetch_all(&self.pool)
+        .all(&self.db)
         .await?;
         rows.into_iter().map(|(number, event)| Ok((number, serde_json::from_str(&event)?))).collect()
     }
 
     /// The objects that a job's commit adds to its parent.
     pub async fn job_pack(&self, job_id: &str) -> Result<Option<Vec<u8>>> {
-        let select = sqlx::query_scalar("SELECT pack FROM job_packs WHERE job_id = $1");
-        Ok(select.bind(job_id).fetch_optional(&self.pool).await?)
+        let select = sql("SELECT pack FROM job_packs WHERE job_id = $1");
+        select.bind(job_id).optional(&self.db).await
     }
 
     /// Deletes the packs of finished jobs that are past their time. The jobs and their logs stay.
     pub async fn delete_expired_packs(&self) -> Result<u64> {
-        let delete = sqlx::query(
+        let delete = sql(
             "DELETE FROM job_packs
              WHERE EXISTS (SELECT 1 FROM jobs WHERE id = job_id AND finished_at IS NOT NULL AND COALESCE(kept_until, 0) <= $1)",
         );
-        Ok(delete.bind(now()).execute(&self.pool).await?.rows_affected())
+        delete.bind(now()).execute(&self.db).await
     }
 }
 
-pub(crate) fn read_job(row: &AnyRow) -> Result<StoredJob> {
+pub(crate) fn read_job(row: &Row) -> Result<StoredJob> {
     let job = Job {
-        job_id: row.try_get("id")?,
-        kind: from_word(row.try_get("kind")?)?,
-        command: row.try_get("command")?,
-        args: serde_json::from_str(&row.try_get::<String, _>("args")?)?,
-        status: from_word(row.try_get("status")?)?,
-        message: row.try_get("message")?,
-        created_at: rfc3339(row.try_get("created_at")?),
-        finished_at: row.try_get::<Option<i64>, _>("finished_at")?.map(rfc3339),
-        kept_until: row.try_get::<Option<i64>, _>("kept_until")?.filter(|until| *until > now()).map(rfc3339),
-        repo_url: row.try_get("repo_url")?,
-        cost_usd: row.try_get("cost_usd")?,
-        outcome: serde_json::from_str(&row.try_get::<String, _>("outcome")?)?,
+        job_id: row.get("id")?,
+        kind: from_word(row.get("kind")?)?,
+        command: row.get("command")?,
+        args: serde_json::from_str(&row.get::<String>("args")?)?,
+        status: from_word(row.get("status")?)?,
+        message: row.get("message")?,
+        created_at: rfc3339(row.get("created_at")?),
+        finished_at: row.get::<Option<i64>>("finished_at")?.map(rfc3339),
+        kept_until: row.get::<Option<i64>>("kept_until")?.filter(|until| *until > now()).map(rfc3339),
+        repo_url: row.get("repo_url")?,
+        cost_usd: row.get("cost_usd")?,
+        outcome: serde_json::from_str(&row.get::<String>("outcome")?)?,
         error: optional_json(row, "error")?,
     };
     Ok(StoredJob {
         job,
-        owner: row.try_get("owner")?,
+        owner: row.get("owner")?,
         request: optional_json(row, "request")?,
-        cancel_requested: row.try_get::<i64, _>("cancel_requested")? != 0,
-        allowance: row.try_get("allowance")?,
+        cancel_requested: row.get::<i64>("cancel_requested")? != 0,
+        allowance: row.get("allowance")?,
     })
 }
 
@@ -190,6 +187,6 @@ fn from_word<T: DeserializeOwned>(word: String) -> Result<T> {
     Ok(serde_json::from_value(word.into())?)
 }
 
-fn optional_json<T: DeserializeOwned>(row: &AnyRow, column: &str) -> Result<Option<T>> {
-    Ok(row.try_get::<Option<String>, _>(column)?.map(|text| serde_json::from_str(&text)).transpose()?)
+fn optional_json<T: DeserializeOwned>(row: &Row, column: &str) -> Result<Option<T>> {
+    Ok(row.get::<Option<String>>(column)?.map(|text| serde_json::from_str(&text)).transpose()?)
 }

@@ -1,6 +1,7 @@
 //! The engine's database: users, tokens, jobs with their events, packs, conversations, spending and the audit log.
 //!
-//! Every statement is written to run on PostgreSQL as well as on SQLite.
+//! Every statement runs on SQLite and on PostgreSQL, where several engines share the rows. There, a transaction
+//! locks in this order, so that none waits for another in a circle: calls, a user's month, jobs, the audit log's head.
 
 mod admission;
 mod allowances;
@@ -8,6 +9,8 @@ mod audit;
 mod builds;
 mod choices;
 mod conversations;
+mod db;
+mod error;
 mod jobs;
 pub mod knowledge;
 mod projects;
@@ -15,22 +18,18 @@ mod queue;
 pub mod spending;
 mod tokens;
 mod users;
-mod writer;
 
 #[cfg(test)]
 mod tests;
 
 use std::path::Path;
 use std::sync::Arc;
-
-use pantheon_protocol::Failure;
-use sqlx::any::AnyPoolOptions;
-use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::{AnyPool, Executor, SqlStr};
-use tokio::sync::broadcast;
+use std::time::{Duration, Instant};
 
 pub use admission::JobLimits;
 pub use conversations::{ConversationQuery, History, NewConversation};
+pub use db::{Changes, Dialect, FORMAT};
+pub use error::{Error, Result};
 pub use jobs::{Enqueued, JobQuery, NewJob, StoredJob};
 pub use pantheon_audit::Key as AuditKey;
 pub use projects::Upload;
@@ -38,75 +37,24 @@ pub use queue::{Ending, Lease, LiveJob, NewEdit};
 pub use tokens::{NewToken, Token, TokenState};
 pub use users::Profile;
 
-use crate::writer::Writer;
+use crate::db::Database;
 
-const MIGRATIONS: &[(&str, &str)] = &[
-    ("initial", include_str!("../migrations/sqlite/0001_initial.sql")),
-    ("spending", include_str!("../migrations/sqlite/0002_spending.sql")),
-    ("lockdown", include_str!("../migrations/sqlite/0003_lockdown.sql")),
-    ("conversations", include_str!("../migrations/sqlite/0004_conversations.sql")),
-    ("builds", include_str!("../migrations/sqlite/0005_builds.sql")),
-    ("knowledge", include_str!("../migrations/sqlite/0006_knowledge.sql")),
-];
-
-const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON";
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("The engine's database failed: {0}.")]
-    Database(#[from] sqlx::Error),
-    #[error("The engine's database cannot be brought up to date: {0}.")]
-    Migration(#[from] MigrateError),
-    #[error("The engine's database holds a value that cannot be read: {0}.")]
-    Value(#[from] serde_json::Error),
-    #[error("The system gives no random numbers: {0}.")]
-    Random(#[from] getrandom::Error),
-    #[error("Another attempt has taken over this job.")]
-    LeaseLost,
-    #[error(transparent)]
-    OverLimit(Failure),
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::OverLimit(failure) => failure,
-            other => Failure::internal(other),
-        }
-    }
-}
-
-pub type Result<T> = std::result::Result<T, Error>;
+/// How long a running job's write is tried again while the database does not answer.
+const OUTAGE: Duration = Duration::from_secs(30);
+const RETRY_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
 pub struct Store {
-    pool: AnyPool,
-    writer: Writer,
+    db: Database,
     audit_key: Arc<AuditKey>,
-    /// The ids of jobs that this process has changed.
-    changes: broadcast::Sender<String>,
-    /// Those that it has been asked to cancel. Every running job listens, so nothing else may wake them.
-    cancels: broadcast::Sender<String>,
+    lease_term: Duration,
 }
 
 impl Store {
     /// Opens the database, creating and migrating it as needed.
     pub async fn open(url: &str, audit_key: AuditKey) -> Result<Self> {
-        sqlx::any::install_default_drivers();
-        let pool = AnyPoolOptions::new()
-            .test_before_acquire(false)
-            .after_connect(|connection, _| {
-                Box::pin(async { connection.execute(SQLITE_SETUP).await.map(drop) })
-            })
-            .connect(url)
-            .await?;
-        let migrations = (1..).zip(MIGRATIONS).map(|(version, (name, sql))| {
-            Migration::new(version, (*name).into(), MigrationType::Simple, SqlStr::from_static(sql), false)
-        });
-        Migrator::with_migrations(migrations.collect()).run(&pool).await?;
-        let [changes, cancels] = [(); 2].map(|()| broadcast::channel(1024).0);
-        let writer = Writer::open(url, &pool).await?;
-        Ok(Self { pool, writer, audit_key: Arc::new(audit_key), changes, cancels })
+        let db = Database::open(url).await?;
+        Ok(Self { db, audit_key: Arc::new(audit_key), lease_term: Lease::USUAL_TERM })
     }
 
     /// The URL of a SQLite file that is created if it is not there. The path must be absolute.
@@ -114,35 +62,29 @@ impl Store {
         url::Url::from_file_path(file).ok().map(|url| format!("sqlite://{}?mode=rwc", url.path()))
     }
 
-    /// Subscribe before reading, so that no change falls between the read and the wait.
+    pub fn dialect(&self) -> Dialect {
+        self.db.dialect()
+    }
+
+    /// Wakes when a job has a new event, on whichever engine it runs.
     pub fn subscribe(&self) -> Changes {
-        Changes(self.changes.subscribe())
+        self.db.notices.changes()
     }
 
     pub async fn close(&self) {
-        self.writer.close().await;
-        self.pool.close().await;
-    }
-
-    fn announce(&self, job_id: &str) {
-        let _nobody_listens = self.changes.send(job_id.to_owned());
+        self.db.close().await;
     }
 }
 
-/// Says when it is worth reading again. It also wakes by itself, for changes made by other processes.
-pub struct Changes(broadcast::Receiver<String>);
-
-impl Changes {
-    const POLL: std::time::Duration = std::time::Duration::from_secs(2);
-
-    pub async fn wait_for_job(&mut self, job_id: &str) {
-        let changed = async { while self.0.recv().await.is_ok_and(|changed| changed != job_id) {} };
-        let _time_to_poll = tokio::time::timeout(Self::POLL, changed).await;
-    }
-
-    pub async fn wait_for_any(&mut self) {
-        let _time_to_poll = tokio::time::timeout(Self::POLL, self.0.recv()).await;
-        self.0 = self.0.resubscribe();
+/// Carries a job's write over a restart of the database. It must do no harm if it is committed twice.
+async fn through_outage<T, F: Future<Output = Result<T>>>(write: impl Fn() -> F) -> Result<T> {
+    let deadline = Instant::now() + OUTAGE;
+    loop {
+        match write().await {
+            Err(Error::Unreachable(_)) if Instant::now() < deadline => {}
+            result => return result,
+        }
+        tokio::time::sleep(RETRY_EVERY).await;
     }
 }
 

@@ -6,13 +6,13 @@ use pantheon_audit::{Event, ModelUse};
 use pantheon_protocol::{
     BUILD_COMMAND, CommandKind, ErrorCode, Failure, Job, JobEvent, JobOutcome, JobStatus,
 };
-use sqlx::any::AnyArguments;
-use sqlx::query::Query;
-use sqlx::{Any, AnyConnection, Row};
 
+use crate::db::{Notice, Row, Statement, Transaction, sql};
 use crate::jobs::{read_job, to_word};
 use crate::spending::{self, Bill, FirstCall, Reservation, Settlement};
-use crate::{Changes, Error, JobLimits, Result, Store, StoredJob, builds, new_id, now};
+use crate::{
+    Changes, Dialect, Error, JobLimits, Result, Store, StoredJob, builds, new_id, now, through_outage,
+};
 
 /// The right to work on a job, for one attempt.
 #[derive(Clone, Debug)]
@@ -23,12 +23,7 @@ pub struct Lease {
 }
 
 impl Lease {
-    /// How long a lease lasts unless it is renewed.
-    pub const TERM: Duration = Duration::from_secs(30);
-
-    pub(crate) fn end_of_new_term() -> i64 {
-        now() + Self::TERM.as_micros() as i64
-    }
+    pub const USUAL_TERM: Duration = Duration::from_secs(30);
 }
 
 pub struct NewEdit<'a> {
@@ -64,6 +59,20 @@ pub enum Ending {
 }
 
 impl Store {
+    #[must_use]
+    pub fn with_lease_term(self, lease_term: Duration) -> Self {
+        Self { lease_term, ..self }
+    }
+
+    /// How long a lease lasts unless it is renewed.
+    pub fn lease_term(&self) -> Duration {
+        self.lease_term
+    }
+
+    pub(crate) fn end_of_new_term(&self) -> i64 {
+        now() + self.lease_term.as_micros() as i64
+    }
+
     /// Records an edit, which is not queued: it starts at once, on the engine that was asked.
     ///
     /// Its first call is reserved in the same commit, unless a cap is in the way.
@@ -113,8 +122,8 @@ impl Store {
     ) -> Result<(Lease, Option<Reservation>)> {
         let LiveJob { owner, kind, command, args, prompt_version } = job;
         let lease = Lease { job_id: new_id()?, attempt: 1 };
-        let mut transaction = self.writer.begin().await?;
-        sqlx::query(
+        let mut transaction = self.db.begin_quick().await?;
+        sql(
             "INSERT INTO jobs
                (id, owner, kind, command, args, status, message, attempt, worker, lease_until, created_at, prompt_version)
              VALUES ($1, $2, $9, $3, $4, 'running', 'Running.', 1, $5, $6, $7, $8)",
@@ -124,11 +133,11 @@ impl Store {
         .bind(command)
         .bind(serde_json::to_string(args)?)
         .bind(worker)
-        .bind(Lease::end_of_new_term())
+        .bind(self.end_of_new_term())
         .bind(now())
         .bind(prompt_version)
         .bind(to_word(kind)?)
-        .execute(&mut *transaction)
+        .execute(&mut transaction)
         .await?;
         let reservation = match first_call {
             Some(call) => call.reserve(&mut transaction, &lease.job_id, owner).await?,
@@ -143,75 +152,70 @@ impl Store {
         };
         self.audit_in(&mut transaction, Some(owner), &started).await?;
         limits.enforce(&mut transaction, owner).await?;
-        self.writer.commit(transaction).await?;
+        transaction.commit().await?;
         Ok((lease, reservation))
+    }
+
+    /// Wakes when a job is queued or released. A lease that runs out sends no word.
+    pub fn watch_queue(&self) -> Changes {
+        self.db.notices.queue()
     }
 
     /// Takes the oldest job that is queued, or whose worker is gone.
     pub async fn claim(&self, worker: &str) -> Result<Option<(Lease, StoredJob)>> {
-        // Every change to any job leads here, and a look at an empty queue must hold up no writer.
-        let look = sqlx::query(
-            "SELECT id FROM jobs WHERE finished_at IS NULL AND lease_until < $1 AND build IS NULL LIMIT 1",
-        );
-        if look.bind(now()).fetch_optional(&self.pool).await?.is_none() {
+        const OLDEST: &str = "SELECT id FROM jobs WHERE finished_at IS NULL AND lease_until < $1 AND build IS NULL ORDER BY created_at LIMIT 1";
+        // A look at an empty queue must hold up no writer.
+        if !sql(OLDEST).bind(now()).finds_a_row(self.db.quick()).await? {
             return Ok(None);
         }
-        let mut transaction = self.pool.begin().await?;
-        let row = sqlx::query(
-            "UPDATE jobs SET status = 'running', message = 'Running.', attempt = attempt + 1, worker = $1, lease_until = $2
-             WHERE finished_at IS NULL AND lease_until < $3
-               AND id = (SELECT id FROM jobs WHERE finished_at IS NULL AND lease_until < $3 AND build IS NULL ORDER BY created_at LIMIT 1)
-             RETURNING *",
-        )
-        .bind(worker)
-        .bind(Lease::end_of_new_term())
-        .bind(now())
-        .fetch_optional(&mut *transaction)
-        .await?;
+        let lock = if self.dialect() == Dialect::Postgres { "FOR UPDATE SKIP LOCKED" } else { "" };
+        let update = sql(format!(
+            "UPDATE jobs SET status = 'running', message = 'Running.', attempt = attempt + 1, worker = $2, lease_until = $3
+             WHERE id = ({OLDEST} {lock}) RETURNING *"
+        ));
+        let mut transaction = self.db.begin().await?;
+        let update = update.bind(now()).bind(worker).bind(self.end_of_new_term());
+        let row: Option<Row> = update.optional(&mut transaction).await?;
         transaction.commit().await?;
-        row.map(|row| {
-            Ok((Lease { job_id: row.try_get("id")?, attempt: row.try_get("attempt")? }, read_job(&row)?))
-        })
-        .transpose()
+        row.map(|row| Ok((Lease { job_id: row.get("id")?, attempt: row.get("attempt")? }, read_job(&row)?)))
+            .transpose()
     }
 
     pub async fn renew(&self, lease: &Lease) -> Result<()> {
-        let update = sqlx::query(
-            "UPDATE jobs SET lease_until = $3 WHERE id = $1 AND attempt = $2 AND finished_at IS NULL",
-        );
-        let update = update.bind(&lease.job_id).bind(lease.attempt).bind(Lease::end_of_new_term());
-        self.update_held(update).await
+        through_outage(|| self.write_held(held("lease_until = $3", lease).bind(self.end_of_new_term()))).await
     }
 
     /// A flow's prompt is the one that the engine has when the job's turn comes.
     pub async fn record_prompt(&self, lease: &Lease, version: &str) -> Result<()> {
-        let update = sqlx::query(
-            "UPDATE jobs SET prompt_version = $3 WHERE id = $1 AND attempt = $2 AND finished_at IS NULL",
-        );
-        let update = update.bind(&lease.job_id).bind(lease.attempt).bind(version);
-        self.update_held(update).await
+        through_outage(|| self.write_held(held("prompt_version = $3", lease).bind(version))).await
     }
 
-    async fn update_held(&self, update: Query<'_, Any, AnyArguments>) -> Result<()> {
-        let mut transaction = self.writer.begin().await?;
-        let rows_changed = update.execute(&mut *transaction).await?.rows_affected();
-        self.writer.commit(transaction).await?;
-        still_held(rows_changed)
+    async fn write_held(&self, update: Statement) -> Result<()> {
+        let mut transaction = self.db.begin_quick().await?;
+        still_held(update.execute(&mut transaction).await?)?;
+        transaction.commit().await
     }
 
     /// Ends the leases of a worker that is known to have stopped, so that its jobs need not wait them out.
     pub async fn release(&self, worker: &str) -> Result<()> {
-        let update = sqlx::query("UPDATE jobs SET lease_until = 0 WHERE worker = $1 AND finished_at IS NULL");
-        update.bind(worker).execute(&self.pool).await?;
-        Ok(())
+        let mut transaction = self.db.begin().await?;
+        let update = sql("UPDATE jobs SET lease_until = 0 WHERE worker = $1 AND finished_at IS NULL");
+        update.bind(worker).execute(&mut transaction).await?;
+        transaction.announce(Notice::Queued);
+        transaction.commit().await
     }
 
+    /// If the database goes just as it commits, the event may stand twice.
     pub async fn append(&self, lease: &Lease, event: &JobEvent) -> Result<()> {
-        let mut transaction = self.writer.begin().await?;
-        append(&mut transaction, lease, event).await?;
-        self.writer.commit(transaction).await?;
-        self.announce(&lease.job_id);
-        Ok(())
+        through_outage(|| async move {
+            let mut transaction = self.db.begin_quick().await?;
+            let count = sql("UPDATE jobs SET event_count = event_count + 1
+                             WHERE id = $1 AND attempt = $2 AND finished_at IS NULL RETURNING event_count");
+            let number = count.bind(&lease.job_id).bind(lease.attempt).optional(&mut transaction).await?;
+            insert_event(&mut transaction, &lease.job_id, number.ok_or(Error::LeaseLost)?, event).await?;
+            transaction.commit().await
+        })
+        .await
     }
 
     /// Keeps a commit before it is pushed, so that a later attempt can finish the job without the model.
@@ -222,24 +226,20 @@ impl Store {
         pack: Vec<u8>,
         keep: Duration,
     ) -> Result<()> {
-        let mut transaction = self.pool.begin().await?;
-        let update = sqlx::query(
-            "UPDATE jobs SET outcome = $3, pushed = $4, kept_until = $5 WHERE id = $1 AND attempt = $2 AND finished_at IS NULL",
-        )
-        .bind(&lease.job_id)
-        .bind(lease.attempt)
-        .bind(serde_json::to_string(outcome)?)
-        .bind(i64::from(outcome.pushed))
-        .bind(now() + keep.as_micros() as i64);
-        still_held(update.execute(&mut *transaction).await?.rows_affected())?;
-        sqlx::query(
-            "INSERT INTO job_packs (job_id, pack) VALUES ($1, $2) ON CONFLICT (job_id) DO UPDATE SET pack = excluded.pack",
-        )
-        .bind(&lease.job_id)
-        .bind(pack)
-        .execute(&mut *transaction)
-        .await?;
-        Ok(transaction.commit().await?)
+        let pack = &pack;
+        through_outage(|| async move {
+            let mut transaction = self.db.begin().await?;
+            let update = held("outcome = $3, pushed = $4, kept_until = $5", lease)
+                .bind(serde_json::to_string(outcome)?)
+                .bind(i64::from(outcome.pushed))
+                .bind(now() + keep.as_micros() as i64);
+            still_held(update.execute(&mut transaction).await?)?;
+            let upsert = sql("INSERT INTO job_packs (job_id, pack) VALUES ($1, $2)
+                              ON CONFLICT (job_id) DO UPDATE SET pack = excluded.pack");
+            upsert.bind(&lease.job_id).bind(pack.clone()).execute(&mut transaction).await?;
+            transaction.commit().await
+        })
+        .await
     }
 
     pub async fn finish(&self, lease: &Lease, ending: &Ending) -> Result<()> {
@@ -248,6 +248,10 @@ impl Store {
 
     /// Also settles a call, in the same commit. After an error, that is still to be done.
     pub async fn finish_with(&self, lease: &Lease, ending: &Ending, call: Option<&Settlement>) -> Result<()> {
+        through_outage(|| self.write_ending(lease, ending, call)).await
+    }
+
+    async fn write_ending(&self, lease: &Lease, ending: &Ending, call: Option<&Settlement>) -> Result<()> {
         let (status, message, outcome, error) = match ending {
             Ending::Succeeded { message, outcome } => (JobStatus::Succeeded, message, Some(outcome), None),
             Ending::Unchanged { message, outcome } => (JobStatus::Unchanged, message, Some(outcome), None),
@@ -256,11 +260,11 @@ impl Store {
             }
             Ending::Failed(failure) => (JobStatus::Failed, &failure.detail, None, Some(failure)),
         };
-        let mut transaction = self.writer.begin().await?;
+        let mut transaction = self.db.begin_quick().await?;
         if let Some(call) = call {
             call.write(&mut transaction).await?;
         }
-        let row = sqlx::query(
+        let row: Row = sql(
             "UPDATE jobs SET status = $3, message = $4, outcome = COALESCE($5, outcome), error = $6, finished_at = $7, leaked = $8,
                event_count = event_count + 1, kept_until = CASE WHEN $3 = 'unchanged' THEN NULL ELSE kept_until END
              WHERE id = $1 AND attempt = $2 AND finished_at IS NULL
@@ -274,7 +278,7 @@ impl Store {
         .bind(error.map(serde_json::to_string).transpose()?)
         .bind(now())
         .bind(i64::from(error.is_some_and(|failure| failure.code == ErrorCode::PromptLeak)))
-        .fetch_optional(&mut *transaction)
+        .optional(&mut transaction)
         .await?
         .ok_or(Error::LeaseLost)?;
         let StoredJob { mut job, owner, .. } = read_job(&row)?;
@@ -284,28 +288,27 @@ impl Store {
             _ => bill.as_ref().map(|bill| bill.cost.as_f64()),
         };
         if let Some(cost) = cost {
-            let update = sqlx::query("UPDATE jobs SET cost_usd = $2 WHERE id = $1");
-            update.bind(&lease.job_id).bind(cost).execute(&mut *transaction).await?;
+            let update = sql("UPDATE jobs SET cost_usd = $2 WHERE id = $1");
+            update.bind(&lease.job_id).bind(cost).execute(&mut transaction).await?;
             job.cost_usd = Some(cost);
         }
-        let prompt_version: Option<String> = row.try_get("prompt_version")?;
+        let prompt_version: Option<String> = row.get("prompt_version")?;
         let ended = job_ended(&job, prompt_version.as_deref(), bill.as_ref());
         self.audit_in(&mut transaction, Some(&owner), &ended).await?;
         let event = JobEvent::Finished { job: Box::new(job) };
-        insert_event(&mut transaction, &lease.job_id, row.try_get("event_count")?, &event).await?;
-        self.writer.commit(transaction).await?;
-        self.announce(&lease.job_id);
-        Ok(())
+        insert_event(&mut transaction, &lease.job_id, row.get("event_count")?, &event).await?;
+        transaction.commit().await
     }
 
     /// Asks a job's worker to stop it. A job that never had a worker ends here, with `cancelled`.
     pub async fn cancel(&self, owner: &str, job_id: &str, cancelled: Failure) -> Result<()> {
-        let update = sqlx::query("UPDATE jobs SET cancel_requested = 1 WHERE id = $1 AND owner = $2");
-        if update.bind(job_id).bind(owner).execute(&self.pool).await?.rows_affected() == 0 {
+        let mut transaction = self.db.begin().await?;
+        let update = sql("UPDATE jobs SET cancel_requested = 1 WHERE id = $1 AND owner = $2");
+        if update.bind(job_id).bind(owner).execute(&mut transaction).await? == 0 {
             return Ok(());
         }
-        self.announce(job_id);
-        let _nobody_listens = self.cancels.send(job_id.to_owned());
+        transaction.announce(Notice::Cancelled(job_id.to_owned()));
+        transaction.commit().await?;
         match self.finish(&Lease { job_id: job_id.to_owned(), attempt: 0 }, &Ending::Failed(cancelled)).await
         {
             Err(Error::LeaseLost) => Ok(()),
@@ -315,10 +318,9 @@ impl Store {
 
     /// Returns once the job's owner has asked to cancel it.
     pub async fn cancel_requested(&self, job_id: &str) {
-        let mut cancels = Changes(self.cancels.subscribe());
-        let select =
-            || sqlx::query("SELECT id FROM jobs WHERE id = $1 AND cancel_requested = 1").bind(job_id);
-        while !matches!(select().fetch_optional(&self.pool).await, Ok(Some(_))) {
+        let mut cancels = self.db.notices.cancels();
+        let select = || sql("SELECT id FROM jobs WHERE id = $1 AND cancel_requested = 1").bind(job_id);
+        while !matches!(select().finds_a_row(self.db.quick()).await, Ok(true)) {
             cancels.wait_for_job(job_id).await;
         }
     }
@@ -345,23 +347,22 @@ fn job_ended<'a>(job: &'a Job, prompt_version: Option<&'a str>, bill: Option<&'a
     }
 }
 
-async fn append(connection: &mut AnyConnection, lease: &Lease, event: &JobEvent) -> Result<()> {
-    let number = sqlx::query_scalar(
-        "UPDATE jobs SET event_count = event_count + 1 WHERE id = $1 AND attempt = $2 AND finished_at IS NULL
-         RETURNING event_count",
-    );
-    let number = number.bind(&lease.job_id).bind(lease.attempt).fetch_optional(&mut *connection).await?;
-    insert_event(connection, &lease.job_id, number.ok_or(Error::LeaseLost)?, event).await
+/// Changes a job's row, if the lease is still held. The assignments' parameters begin at `$3`.
+pub(crate) fn held(assignments: &'static str, lease: &Lease) -> Statement {
+    let update =
+        sql(format!("UPDATE jobs SET {assignments} WHERE id = $1 AND attempt = $2 AND finished_at IS NULL"));
+    update.bind(&lease.job_id).bind(lease.attempt)
 }
 
 async fn insert_event(
-    connection: &mut AnyConnection,
+    transaction: &mut Transaction,
     job_id: &str,
     number: i64,
     event: &JobEvent,
 ) -> Result<()> {
-    let insert = sqlx::query("INSERT INTO job_events (job_id, number, event) VALUES ($1, $2, $3)");
-    insert.bind(job_id).bind(number).bind(serde_json::to_string(event)?).execute(connection).await?;
+    let insert = sql("INSERT INTO job_events (job_id, number, event) VALUES ($1, $2, $3)");
+    insert.bind(job_id).bind(number).bind(serde_json::to_string(event)?).execute(&mut *transaction).await?;
+    transaction.announce(Notice::Changed(job_id.to_owned()));
     Ok(())
 }
 

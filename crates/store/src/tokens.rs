@@ -2,9 +2,8 @@
 
 use jiff::Timestamp;
 use pantheon_audit::Event;
-use sqlx::Row;
-use sqlx::any::AnyRow;
 
+use crate::db::{Row, sql};
 use crate::{Result, Store, new_id, now};
 
 pub struct NewToken<'a> {
@@ -40,15 +39,15 @@ impl Store {
         NewToken { owner, admin, expires, key_id }: NewToken<'_>,
     ) -> Result<String> {
         let id = new_id()?;
-        let mut transaction = self.pool.begin().await?;
-        sqlx::query("INSERT INTO tokens (id, owner, admin, created_at, expires_at, key_id) VALUES ($1, $2, $3, $4, $5, $6)")
+        let mut transaction = self.db.begin().await?;
+        sql("INSERT INTO tokens (id, owner, admin, created_at, expires_at, key_id) VALUES ($1, $2, $3, $4, $5, $6)")
             .bind(&id)
             .bind(owner)
             .bind(i64::from(admin))
             .bind(now())
             .bind(expires.map(Timestamp::as_microsecond))
             .bind(key_id)
-            .execute(&mut *transaction)
+            .execute(&mut transaction)
             .await?;
         let expires = expires.map(|time| format!("{time:.0}"));
         let created = Event::TokenCreated { token: &id, admin, expires: expires.as_deref() };
@@ -58,45 +57,43 @@ impl Store {
     }
 
     pub async fn token(&self, id: &str, owner: &str) -> Result<Option<Token>> {
-        let select = sqlx::query("SELECT * FROM tokens WHERE id = $1 AND owner = $2").bind(id).bind(owner);
-        select.fetch_optional(&self.pool).await?.as_ref().map(read_token).transpose()
+        let select = sql("SELECT * FROM tokens WHERE id = $1 AND owner = $2").bind(id).bind(owner);
+        select.optional(self.db.quick()).await?.as_ref().map(read_token).transpose()
     }
 
     /// Every token that was ever made, by owner and age.
     pub async fn tokens(&self) -> Result<Vec<Token>> {
-        let rows =
-            sqlx::query("SELECT * FROM tokens ORDER BY owner, created_at").fetch_all(&self.pool).await?;
+        let rows: Vec<Row> = sql("SELECT * FROM tokens ORDER BY owner, created_at").all(&self.db).await?;
         rows.iter().map(read_token).collect()
     }
 
     /// Revokes one of a user's tokens, or with no id, all.
     pub async fn revoke_tokens(&self, owner: &str, id: Option<&str>) -> Result<()> {
-        let mut transaction = self.pool.begin().await?;
-        let update = sqlx::query_scalar(
+        let mut transaction = self.db.begin().await?;
+        let update = sql(
             "UPDATE tokens SET revoked_at = $1 WHERE owner = $2 AND id = COALESCE($3, id) AND revoked_at IS NULL RETURNING id",
         );
-        let revoked: Vec<String> =
-            update.bind(now()).bind(owner).bind(id).fetch_all(&mut *transaction).await?;
+        let revoked: Vec<String> = update.bind(now()).bind(owner).bind(id).all(&mut transaction).await?;
         for token in &revoked {
             self.audit_in(&mut transaction, Some(owner), &Event::TokenRevoked { token }).await?;
         }
-        Ok(transaction.commit().await?)
+        transaction.commit().await
     }
 }
 
-fn read_token(row: &AnyRow) -> Result<Token> {
+fn read_token(row: &Row) -> Result<Token> {
     let time = |column| {
-        let microseconds: Option<i64> = row.try_get(column)?;
+        let microseconds: Option<i64> = row.get(column)?;
         Result::Ok(microseconds.map(|time| Timestamp::from_microsecond(time).unwrap_or_default()))
     };
     let expires = time("expires_at")?;
     Ok(Token {
-        id: row.try_get("id")?,
-        owner: row.try_get("owner")?,
-        admin: row.try_get::<i64, _>("admin")? != 0,
+        id: row.get("id")?,
+        owner: row.get("owner")?,
+        admin: row.get::<i64>("admin")? != 0,
         created: time("created_at")?.unwrap_or_default(),
         expires,
-        key_id: row.try_get("key_id")?,
+        key_id: row.get("key_id")?,
         state: match time("revoked_at")? {
             Some(_) => TokenState::Revoked,
             None if expires.is_some_and(|time| time <= Timestamp::now()) => TokenState::Expired,

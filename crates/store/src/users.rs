@@ -3,8 +3,8 @@
 use pantheon_audit::Event;
 use pantheon_protocol::Author;
 use serde_json::json;
-use sqlx::Row;
 
+use crate::db::{Row, sql};
 use crate::spending::{self, Budget};
 use crate::{Result, Store};
 
@@ -41,21 +41,21 @@ impl Profile {
 
 impl Store {
     pub async fn profile(&self, user: &str) -> Result<Profile> {
-        let select = sqlx::query("SELECT * FROM users WHERE name = $1").bind(user);
-        let Some(row) = select.fetch_optional(&self.pool).await? else { return Ok(Profile::default()) };
+        let select = sql("SELECT * FROM users WHERE name = $1").bind(user);
+        let Some(row) = select.optional::<Row>(self.db.quick()).await? else { return Ok(Profile::default()) };
         Ok(Profile {
-            full_name: row.try_get("full_name")?,
-            email: row.try_get("email")?,
-            repos: row.try_get("repos")?,
-            commands: row.try_get("commands")?,
-            may_force_push: row.try_get::<i64, _>("may_force_push")? != 0,
-            may_push_default_branch: row.try_get::<i64, _>("may_push_default_branch")? != 0,
+            full_name: row.get("full_name")?,
+            email: row.get("email")?,
+            repos: row.get("repos")?,
+            commands: row.get("commands")?,
+            may_force_push: row.get::<i64>("may_force_push")? != 0,
+            may_push_default_branch: row.get::<i64>("may_push_default_branch")? != 0,
         })
     }
 
     pub async fn set_profile(&self, user: &str, profile: &Profile, budget: Budget) -> Result<()> {
-        let mut transaction = self.pool.begin().await?;
-        sqlx::query(
+        let mut transaction = self.db.begin().await?;
+        sql(
             "INSERT INTO users (name, full_name, email, repos, commands, may_force_push, may_push_default_branch)
              VALUES ($1, $2, $3, $4, $5, $6, $7)
              ON CONFLICT (name) DO UPDATE SET
@@ -68,7 +68,7 @@ impl Store {
         .bind(profile.commands.as_deref())
         .bind(i64::from(profile.may_force_push))
         .bind(i64::from(profile.may_push_default_branch))
-        .execute(&mut *transaction)
+        .execute(&mut transaction)
         .await?;
         spending::set_budget(&mut transaction, user, budget).await?;
         let profile = &json!({
@@ -85,12 +85,12 @@ impl Store {
             },
         });
         self.audit_in(&mut transaction, Some(user), &Event::UserChanged { profile }).await?;
-        Ok(transaction.commit().await?)
+        transaction.commit().await
     }
 
     /// Everyone who has a profile or has ever had a token.
     pub async fn users(&self) -> Result<Vec<String>> {
-        let select = sqlx::query_scalar("SELECT name FROM users UNION SELECT owner FROM tokens ORDER BY 1");
-        Ok(select.fetch_all(&self.pool).await?)
+        let select = sql("SELECT name FROM users UNION SELECT owner FROM tokens ORDER BY 1");
+        select.all(&self.db).await
     }
 }

@@ -15,8 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Engine, interrupted};
 
-/// Several renewals can fail before the lease runs out.
-const RENEW_EVERY: Duration = Duration::from_secs(Lease::TERM.as_secs() / 6);
+/// Several can fail before the lease runs out.
+const RENEWALS_PER_TERM: u32 = 6;
 
 pub(crate) struct Run {
     pub engine: Engine,
@@ -148,7 +148,7 @@ impl Run {
 
     async fn renew_until_lost(&self) {
         loop {
-            tokio::time::sleep(RENEW_EVERY).await;
+            tokio::time::sleep(self.store().lease_term() / RENEWALS_PER_TERM).await;
             match self.store().renew(&self.lease).await {
                 Ok(()) => {}
                 Err(StoreError::LeaseLost) => return,

@@ -14,7 +14,7 @@ const SWEEP_EVERY: Duration = Duration::from_secs(60 * 60);
 
 impl Engine {
     pub(crate) async fn dispatch(self) {
-        let mut changes = self.parts.store.subscribe();
+        let mut changes = self.parts.store.watch_queue();
         while let Some(Ok(place)) =
             self.draining.run_until_cancelled(self.workers.clone().acquire_owned()).await
         {

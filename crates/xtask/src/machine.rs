@@ -17,7 +17,18 @@ pub fn lacks_for_ssh() -> Vec<Lack> {
     lacking([(sshd.is_file(), "sshd", "install openssh-server, or set PANTHEON_TEST_SSHD")])
 }
 
-pub fn lacks_for_tls() -> Vec<Lack> {
+pub fn lacks_for_rust() -> Vec<Lack> {
+    let mut lacks = lacks_for_tls();
+    let has_postgres = test_postgres::programs().is_some();
+    lacks.extend(lacking([(
+        has_postgres,
+        "PostgreSQL",
+        "install postgresql, or set PANTHEON_TEST_POSTGRES",
+    )]));
+    lacks
+}
+
+fn lacks_for_tls() -> Vec<Lack> {
     lacking([(has_program("openssl"), "openssl", "install openssl")])
 }
 

@@ -34,7 +34,7 @@ enum Suite {
 
 pub fn run(args: &Args, report: &mut Report) -> Result<(), Stopped> {
     let wanted = |suite| args.suites.is_empty() || args.suites.contains(&suite);
-    let rust = wanted(Suite::Rust) && report.can_run("Rust tests", machine::lacks_for_tls());
+    let rust = wanted(Suite::Rust) && report.can_run("Rust tests", machine::lacks_for_rust());
     let ssh = rust && report.can_run("Rust tests over SSH", machine::lacks_for_ssh());
     let go = rust && report.can_run("Rust tests with Go", machine::lacks_for_go());
     let gitea = rust && report.can_run("Rust tests with Gitea", machine::lacks_for_gitea());

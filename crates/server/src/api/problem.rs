@@ -81,7 +81,9 @@ pub fn status_of(code: ErrorCode) -> StatusCode {
         | VerificationFailed | OutOfScope | TasksFailed | Vetoed => StatusCode::UNPROCESSABLE_ENTITY,
         RemoteFailed | PullRequestFailed | ModelKeyRefused | ModelFailed | CallRefused | AgentFailed
         | PluginFailed | McpFailed => StatusCode::BAD_GATEWAY,
-        ModelNotConfigured | SandboxUnavailable | Interrupted => StatusCode::SERVICE_UNAVAILABLE,
+        ModelNotConfigured | SandboxUnavailable | StorageUnavailable | Interrupted => {
+            StatusCode::SERVICE_UNAVAILABLE
+        }
         TimedOut => StatusCode::GATEWAY_TIMEOUT,
         Internal | EngineUnreachable | LocalRepository | Unknown => StatusCode::INTERNAL_SERVER_ERROR,
     }

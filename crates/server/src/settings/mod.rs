@@ -92,10 +92,9 @@ impl Settings {
 
     pub fn database_url(&self) -> Result<Option<SecretString>> {
         let url = self.secret("PANTHEON_DATABASE_URL")?;
-        let is_sqlite = url.as_ref().is_none_or(|url| url.expose_secret().starts_with("sqlite:"));
         ensure!(
-            is_sqlite,
-            "PANTHEON_DATABASE_URL is not a sqlite: URL, and this engine supports only SQLite. Unset it."
+            url.as_ref().is_none_or(|url| pantheon_store::Dialect::of(url.expose_secret()).is_some()),
+            "PANTHEON_DATABASE_URL begins with neither postgres:// nor sqlite:. Correct it, or unset it to use the data folder."
         );
         Ok(url)
     }

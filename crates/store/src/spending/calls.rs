@@ -1,9 +1,8 @@
 //! Reserving and settling.
 
-use sqlx::AnyConnection;
-
 use super::{Dollars, Month, budget};
-use crate::{Result, Store, new_id, now};
+use crate::db::{Target, Transaction, sql};
+use crate::{Result, Store, new_id, now, through_outage};
 
 /// The engine's caps. Absent: none.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -121,26 +120,28 @@ impl Reservation {
 }
 
 impl Settlement {
-    pub(crate) async fn write(&self, transaction: &mut AnyConnection) -> Result<()> {
+    /// A second time, it changes nothing.
+    pub(crate) async fn write(&self, transaction: &mut Transaction) -> Result<()> {
         let Reservation { id, owner, month, .. } = &self.reservation;
         let Some((tokens, cost)) = self.charge else {
-            sqlx::query("DELETE FROM model_calls WHERE id = $1").bind(id).execute(transaction).await?;
+            sql("DELETE FROM model_calls WHERE id = $1").bind(id).execute(transaction).await?;
             return Ok(());
         };
-        add_to_month(transaction, owner, *month, cost).await?;
-        sqlx::query(
-            "UPDATE model_calls SET settled = 1, cost = $2, input_tokens = $3, cache_write_tokens = $4,
+        let settled =
+            sql("UPDATE model_calls SET settled = 1, cost = $2, input_tokens = $3, cache_write_tokens = $4,
                cache_read_tokens = $5, output_tokens = $6
-             WHERE id = $1",
-        )
-        .bind(id)
-        .bind(cost.column())
-        .bind(i64::from(tokens.input))
-        .bind(i64::from(tokens.cache_write))
-        .bind(i64::from(tokens.cache_read))
-        .bind(i64::from(tokens.output))
-        .execute(transaction)
-        .await?;
+             WHERE id = $1 AND settled = 0")
+            .bind(id)
+            .bind(cost.column())
+            .bind(i64::from(tokens.input))
+            .bind(i64::from(tokens.cache_write))
+            .bind(i64::from(tokens.cache_read))
+            .bind(i64::from(tokens.output))
+            .execute(&mut *transaction)
+            .await?;
+        if settled > 0 {
+            add_to_month(transaction, owner, *month, cost).await?;
+        }
         Ok(())
     }
 }
@@ -149,7 +150,7 @@ impl FirstCall<'_> {
     /// Nothing where a cap is in the way: the call itself then waits, or is refused.
     pub(crate) async fn reserve(
         self,
-        transaction: &mut AnyConnection,
+        transaction: &mut Transaction,
         job_id: &str,
         owner: &str,
     ) -> Result<Option<Reservation>> {
@@ -158,9 +159,9 @@ impl FirstCall<'_> {
             if !Standing::default().has_room(caps.job) {
                 return Ok(None);
             }
-            if let cap @ Some(_) = budget(transaction, owner).await?.cap(caps.monthly) {
+            if let cap @ Some(_) = budget(&mut *transaction, owner).await?.cap(caps.monthly) {
                 add_to_month(transaction, owner, month, Dollars::ZERO).await?;
-                if !standing_of_user(transaction, owner, month).await?.has_room(cap) {
+                if !standing_of_user(&mut *transaction, owner, month).await?.has_room(cap) {
                     return Ok(None);
                 }
             }
@@ -174,39 +175,40 @@ impl Store {
     /// Admits a call while what is spent and reserved is under each cap. The call itself need not fit, so the
     /// last one that is admitted is the only one that can overshoot.
     pub async fn reserve(&self, call: NewCall<'_>, caps: Caps) -> Result<Admission> {
-        let mut transaction = self.writer.begin().await?;
+        let mut transaction = self.db.begin_quick().await?;
         add_to_month(&mut transaction, call.owner, call.month, Dollars::ZERO).await?;
         if let Some(obstacle) = obstacle(&mut transaction, call, caps).await? {
-            transaction.rollback().await?;
             return Ok(obstacle);
         }
         let reservation = insert(&mut transaction, call).await?;
-        self.writer.commit(transaction).await?;
+        transaction.commit().await?;
         Ok(Admission::Reserved(reservation))
     }
 
     pub async fn settle(&self, settlement: Settlement) -> Result<()> {
-        let mut transaction = self.writer.begin().await?;
-        settlement.write(&mut transaction).await?;
-        self.writer.commit(transaction).await
+        let settlement = &settlement;
+        through_outage(|| async move {
+            let mut transaction = self.db.begin_quick().await?;
+            settlement.write(&mut transaction).await?;
+            transaction.commit().await
+        })
+        .await
     }
 
     pub async fn standing(&self, user: &str, month: Month) -> Result<Standing> {
-        standing_of_user(&mut *self.pool.acquire().await?, user, month).await
+        standing_of_user(self.db.quick(), user, month).await
     }
 }
 
-async fn insert(transaction: &mut AnyConnection, call: NewCall<'_>) -> Result<Reservation> {
+async fn insert(transaction: &mut Transaction, call: NewCall<'_>) -> Result<Reservation> {
     let (NewCall { owner, month, model, worst_case, .. }, id) = (call, new_id()?);
     let (job_id, command) = match call.cause {
         Cause::Job(job_id) => (job_id, ""),
         Cause::Command(command) => ("", command),
     };
-    sqlx::query(
-        "INSERT INTO model_calls (id, job_id, owner, month, model, cost, started_at, attempt, command)
+    sql("INSERT INTO model_calls (id, job_id, owner, month, model, cost, started_at, attempt, command)
          VALUES ($1, $2, $3, $4, $5, $6, $7, COALESCE((SELECT attempt FROM jobs WHERE id = $2), 0),
-           COALESCE((SELECT command FROM jobs WHERE id = $2), $8))",
-    )
+           COALESCE((SELECT command FROM jobs WHERE id = $2), $8))")
     .bind(&id)
     .bind(job_id)
     .bind(owner)
@@ -220,18 +222,14 @@ async fn insert(transaction: &mut AnyConnection, call: NewCall<'_>) -> Result<Re
     Ok(Reservation { id, owner: owner.to_owned(), month, model: model.to_owned(), worst_case })
 }
 
-async fn obstacle(
-    connection: &mut AnyConnection,
-    call: NewCall<'_>,
-    caps: Caps,
-) -> Result<Option<Admission>> {
+async fn obstacle(transaction: &mut Transaction, call: NewCall<'_>, caps: Caps) -> Result<Option<Admission>> {
     if call.is_free {
         return Ok(None);
     }
-    let monthly_cap = budget(connection, call.owner).await?.cap(caps.monthly);
-    let user = standing_of_user(connection, call.owner, call.month).await?;
+    let monthly_cap = budget(&mut *transaction, call.owner).await?.cap(caps.monthly);
+    let user = standing_of_user(&mut *transaction, call.owner, call.month).await?;
     let (job, job_cap) = match call.cause {
-        Cause::Job(job_id) => (standing_of_job(connection, job_id).await?, caps.job),
+        Cause::Job(job_id) => (standing_of_job(transaction, job_id).await?, caps.job),
         Cause::Command(_) => (Standing::default(), None),
     };
     let must_wait = !user.has_room(monthly_cap) || !job.has_room(job_cap);
@@ -240,18 +238,16 @@ async fn obstacle(
         .or(must_wait.then_some(Admission::Wait)))
 }
 
-/// This also locks the user's month until the transaction ends, so it comes first.
-async fn add_to_month(connection: &mut AnyConnection, user: &str, month: Month, cost: Dollars) -> Result<()> {
-    let upsert = sqlx::query(
-        "INSERT INTO monthly_spending (owner, month, settled) VALUES ($1, $2, $3)
-         ON CONFLICT (owner, month) DO UPDATE SET settled = monthly_spending.settled + $3",
-    );
-    upsert.bind(user).bind(month.to_string()).bind(cost.column()).execute(connection).await?;
+/// This also locks the user's month until the transaction ends, so it comes before any look at it.
+async fn add_to_month(transaction: &mut Transaction, user: &str, month: Month, cost: Dollars) -> Result<()> {
+    let upsert = sql("INSERT INTO monthly_spending (owner, month, settled) VALUES ($1, $2, $3)
+         ON CONFLICT (owner, month) DO UPDATE SET settled = monthly_spending.settled + $3");
+    upsert.bind(user).bind(month.to_string()).bind(cost.column()).execute(transaction).await?;
     Ok(())
 }
 
-async fn standing_of_user(connection: &mut AnyConnection, user: &str, month: Month) -> Result<Standing> {
-    let select = sqlx::query_as(concat!(
+async fn standing_of_user<'a>(on: impl Into<Target<'a>>, user: &str, month: Month) -> Result<Standing> {
+    let select = sql(concat!(
         "SELECT COALESCE((SELECT settled FROM monthly_spending WHERE owner = $2 AND month = $3), 0)
              + CAST(COALESCE(SUM(CASE WHEN running THEN 0 ELSE cost END), 0) AS BIGINT),
            CAST(COALESCE(SUM(CASE WHEN running THEN cost ELSE 0 END), 0) AS BIGINT)
@@ -259,17 +255,17 @@ async fn standing_of_user(connection: &mut AnyConnection, user: &str, month: Mon
         is_running!(),
         " AS running FROM model_calls WHERE owner = $2 AND month = $3 AND settled = 0) AS calls"
     ));
-    let columns = select.bind(now()).bind(user).bind(month.to_string()).fetch_one(connection).await?;
+    let columns = select.bind(now()).bind(user).bind(month.to_string()).one(on).await?;
     Ok(Standing::from_columns(columns))
 }
 
-async fn standing_of_job(connection: &mut AnyConnection, job_id: &str) -> Result<Standing> {
-    let select = sqlx::query_as(concat!(
+async fn standing_of_job(transaction: &mut Transaction, job_id: &str) -> Result<Standing> {
+    let select = sql(concat!(
         "SELECT CAST(COALESCE(SUM(CASE WHEN running THEN 0 ELSE cost END), 0) AS BIGINT),
            CAST(COALESCE(SUM(CASE WHEN running THEN cost ELSE 0 END), 0) AS BIGINT)
          FROM (SELECT cost, ",
         is_running!(),
         " AS running FROM model_calls WHERE job_id = $2) AS calls"
     ));
-    Ok(Standing::from_columns(select.bind(now()).bind(job_id).fetch_one(connection).await?))
+    Ok(Standing::from_columns(select.bind(now()).bind(job_id).one(transaction).await?))
 }

@@ -25,8 +25,6 @@ mod tests;
 
 use std::time::Duration;
 
-use sqlx::AnyConnection;
-
 pub use calls::{
     Admission, Caps, Cause, FirstCall, NewCall, Overrun, Reservation, Settlement, Standing, Tokens,
 };
@@ -35,6 +33,7 @@ pub use month::{Month, NotAMonth};
 pub use reports::Bill;
 pub(crate) use reports::bill;
 
+use crate::db::{Target, Transaction, sql};
 use crate::{Result, Store};
 
 /// How long a call without a job, and so without a lease, counts as running.
@@ -63,28 +62,28 @@ impl Budget {
 
 impl Store {
     pub async fn budget(&self, user: &str) -> Result<Budget> {
-        budget(&mut *self.pool.acquire().await?, user).await
+        budget(self.db.quick(), user).await
     }
 }
 
-async fn budget(connection: &mut AnyConnection, user: &str) -> Result<Budget> {
-    let select = sqlx::query_scalar("SELECT monthly FROM budgets WHERE owner = $1");
-    Ok(match select.bind(user).fetch_optional(connection).await? {
+async fn budget<'a>(on: impl Into<Target<'a>>, user: &str) -> Result<Budget> {
+    let select = sql("SELECT monthly FROM budgets WHERE owner = $1");
+    Ok(match select.bind(user).optional(on).await? {
         None => Budget::Default,
         Some(None) => Budget::Unlimited,
         Some(Some(cap)) => Budget::Monthly(Dollars::from_column(cap)),
     })
 }
 
-pub(crate) async fn set_budget(connection: &mut AnyConnection, user: &str, budget: Budget) -> Result<()> {
+pub(crate) async fn set_budget(transaction: &mut Transaction, user: &str, budget: Budget) -> Result<()> {
     let statement = match budget {
-        Budget::Default => sqlx::query("DELETE FROM budgets WHERE owner = $1").bind(user),
-        _ => sqlx::query(
+        Budget::Default => sql("DELETE FROM budgets WHERE owner = $1").bind(user),
+        _ => sql(
             "INSERT INTO budgets (owner, monthly) VALUES ($1, $2) ON CONFLICT (owner) DO UPDATE SET monthly = $2",
         )
         .bind(user)
         .bind(budget.cap(None).map(Dollars::column)),
     };
-    statement.execute(connection).await?;
+    statement.execute(transaction).await?;
     Ok(())
 }

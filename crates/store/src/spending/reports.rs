@@ -1,11 +1,10 @@
 //! Adding up what was spent.
 
 use pantheon_protocol::{Spending, UsageLine};
-use sqlx::any::AnyRow;
-use sqlx::{AnyConnection, Row};
 
 use super::{Dollars, Month};
-use crate::{Result, Store, now};
+use crate::db::{Row, Transaction, sql};
+use crate::{Error, Result, Store, now};
 
 /// PostgreSQL's sums are NUMERIC, which the `Any` driver does not carry.
 macro_rules! sums {
@@ -30,20 +29,20 @@ pub struct Bill {
 }
 
 /// A call that was never settled counts at its worst case.
-pub(crate) async fn bill(connection: &mut AnyConnection, job_id: &str) -> Result<Option<Bill>> {
-    let select = sqlx::query(concat!(
+pub(crate) async fn bill(transaction: &mut Transaction, job_id: &str) -> Result<Option<Bill>> {
+    let select = sql(concat!(
         "SELECT model, ",
         sums!(),
         " FROM model_calls WHERE job_id = $1 GROUP BY model ORDER BY MIN(started_at)"
     ));
     let mut bill = Bill::default();
-    for row in select.bind(job_id).fetch_all(connection).await? {
+    for row in select.bind(job_id).all::<Row>(transaction).await? {
         let spending = read_spending(&row)?;
-        bill.models.push(row.try_get("model")?);
+        bill.models.push(row.get("model")?);
         bill.calls += spending.calls;
         bill.input_tokens += spending.input_tokens;
         bill.output_tokens += spending.output_tokens;
-        bill.cost = bill.cost + Dollars::from_column(row.try_get("cost_sum")?);
+        bill.cost = bill.cost + Dollars::from_column(row.get("cost_sum")?);
     }
     Ok((bill.calls > 0).then_some(bill))
 }
@@ -51,14 +50,14 @@ pub(crate) async fn bill(connection: &mut AnyConnection, job_id: &str) -> Result
 impl Store {
     /// Everyone who called a model in the month.
     pub async fn spenders(&self, month: Month) -> Result<Vec<String>> {
-        let select = sqlx::query_scalar("SELECT DISTINCT owner FROM model_calls WHERE month = $1 ORDER BY 1");
-        Ok(select.bind(month.to_string()).fetch_all(&self.pool).await?)
+        let select = sql("SELECT DISTINCT owner FROM model_calls WHERE month = $1 ORDER BY 1");
+        select.bind(month.to_string()).all(&self.db).await
     }
 
     /// The total of the calls that have ended, and its lines, the dearest first.
     pub async fn spending(&self, user: &str, month: Month) -> Result<(Spending, Vec<UsageLine>)> {
         // One statement, so that the total is the sum of the lines even while calls end.
-        let select = sqlx::query(concat!(
+        let select = sql(concat!(
             "WITH ended AS (SELECT * FROM model_calls WHERE owner = $2 AND month = $3 AND NOT ",
             is_running!(),
             ") SELECT 0 AS part, '' AS command, '' AS model, ",
@@ -67,23 +66,24 @@ impl Store {
             sums!(),
             " FROM ended GROUP BY command, model ORDER BY part, cost_sum DESC, command, model"
         ));
-        let rows = select.bind(now()).bind(user).bind(month.to_string()).fetch_all(&self.pool).await?;
-        let (total, lines) = rows.split_first().ok_or(sqlx::Error::RowNotFound)?;
+        let rows: Vec<Row> = select.bind(now()).bind(user).bind(month.to_string()).all(&self.db).await?;
+        let (total, lines) =
+            rows.split_first().ok_or_else(|| Error::Database("a total is missing".to_owned()))?;
         let lines = lines.iter().map(|row| {
-            let (command, model) = (row.try_get("command")?, row.try_get("model")?);
+            let (command, model) = (row.get("command")?, row.get("model")?);
             Ok(UsageLine { command, model, spending: read_spending(row)? })
         });
         Ok((read_spending(total)?, lines.collect::<Result<_>>()?))
     }
 }
 
-fn read_spending(row: &AnyRow) -> Result<Spending> {
-    let count = |column| row.try_get(column).map(i64::cast_unsigned);
+fn read_spending(row: &Row) -> Result<Spending> {
+    let count = |column| row.get(column).map(i64::cast_unsigned);
     Ok(Spending {
         jobs: count("jobs")?,
         calls: count("calls")?,
         input_tokens: count("input_sum")?,
         output_tokens: count("output_sum")?,
-        cost_usd: Dollars::from_column(row.try_get("cost_sum")?).as_f64(),
+        cost_usd: Dollars::from_column(row.get("cost_sum")?).as_f64(),
     })
 }

@@ -1,7 +1,6 @@
 //! Work that was paid for and not pushed: listing it, seeing it and taking it.
 
 use scripted_model::Step;
-use sqlx::{Connection, SqliteConnection};
 
 use super::running::Running;
 use super::{Desk, WRITTEN, assert_says, scaffold};
@@ -124,9 +123,8 @@ async fn unfinished_work_is_labelled_and_applied_only_when_asked_for() {
 async fn expired_work_is_explained() {
     let desk = Desk::new().await;
     let id = dry_run(&desk).await;
-    let database = format!("sqlite://{}/data/pantheon.db", desk.engine.root().display());
-    let mut database = SqliteConnection::connect(&database).await.unwrap();
-    sqlx::query("UPDATE jobs SET kept_until = 1").execute(&mut database).await.unwrap();
+    let database = rusqlite::Connection::open(desk.engine.root().join("data/pantheon.db")).unwrap();
+    database.execute_batch("UPDATE jobs SET kept_until = 1").unwrap();
 
     assert_says(&desk.gods(&["jobs", "--kept"]).success().stdout, &["no unpushed work"]);
     for command in ["show", "apply"] {

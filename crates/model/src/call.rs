@@ -1,6 +1,7 @@
 //! One admitted call: its tries, each of them reserved, sent and settled.
 
 use std::io;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,6 +27,9 @@ use crate::{Provider, Purpose, lock, upstream};
 /// How soon a waiting call notices what another engine has settled.
 const BUDGET_POLL: Duration = Duration::from_secs(1);
 const BUFFERED_CHUNKS: usize = 16;
+/// What follows a chunk this closely goes on with it. Each chunk wakes several tasks, and an agent's process.
+const GATHER: Duration = Duration::from_millis(2);
+const GATHERED_BYTES: usize = 64 * 1024;
 
 /// Gives the reply's beginning, unless the tab is closed first. Dropping the future or the response ends the call.
 pub(crate) async fn start(shared: Arc<Shared>, grant: Arc<Grant>, request: Admitted) -> Option<Response> {
@@ -229,11 +233,14 @@ impl Call {
         sender.send(Ok(beginning)).await.ok()?;
         respond.send((rest.headers(), body).into_response()).ok()?;
         loop {
-            match rest.chunk().await.transpose()? {
-                Ok(chunk) => {
-                    meter.read_events(&chunk);
-                    sender.send(Ok(chunk)).await.ok()?;
-                }
+            let mut chunks = Vec::new();
+            let goes_on = gather(&mut rest, meter, &mut chunks).await;
+            if !chunks.is_empty() {
+                sender.send(Ok(chunks.into())).await.ok()?;
+            }
+            match goes_on {
+                Ok(true) => {}
+                Ok(false) => return Some(()),
                 Err(fault) => {
                     self.grant.record(fault.failure);
                     return sender.send(Err(io::Error::other("the reply was cut"))).await.ok();
@@ -259,4 +266,27 @@ impl Call {
     async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, Halt> {
         self.stop.run_until_cancelled(work).await.ok_or(Halt::Stopped)
     }
+}
+
+/// Reads the next chunk and those close behind it, and says whether the reply goes on.
+async fn gather(
+    reply: &mut Incoming<'_>,
+    meter: &mut Meter,
+    chunks: &mut Vec<u8>,
+) -> Result<bool, Box<Fault>> {
+    let mut next = reply.chunk().await?;
+    let mut time_is_up = pin!(tokio::time::sleep(GATHER));
+    while let Some(chunk) = next {
+        meter.read_events(&chunk);
+        chunks.extend_from_slice(&chunk);
+        if chunks.len() >= GATHERED_BYTES {
+            return Ok(true);
+        }
+        next = tokio::select! {
+            biased;
+            next = reply.chunk() => next?,
+            () = &mut time_is_up => return Ok(true),
+        };
+    }
+    Ok(false)
 }

@@ -40,7 +40,7 @@ pub(crate) async fn answer(
     let content: Value = cached.chain([plain_text(task.user)]).collect();
     let mut tries_left = ANSWER_TRIES;
     loop {
-        let (mut slot, _turn) = pool.take(task.tab).await?;
+        let (mut slot, turn) = pool.take(task.tab).await?;
         assign(&mut slot, task, &content, None).await?;
         let mut reply = Reply::default();
         let outcome = loop {
@@ -50,6 +50,7 @@ pub(crate) async fn answer(
             }
             // claude takes a while longer to say the same.
             if reply.is_whole() {
+                slot.retire(turn);
                 return reply.finish();
             }
         };

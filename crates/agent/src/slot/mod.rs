@@ -6,6 +6,7 @@ mod pool;
 mod turns;
 
 use std::io;
+use std::time::Duration;
 
 use pantheon_confine::{Breach, LAUNCH_FAILED, Limits, OutputLines, Watchdog};
 use pantheon_model::{Pass, Purpose, Tab};
@@ -22,10 +23,13 @@ use self::launcher::cannot_start;
 pub(crate) use self::launcher::{Launch, Launcher, Profile};
 pub(crate) use self::place::Place;
 pub(crate) use self::pool::Pool;
+use self::turns::Turn;
 use crate::tools::ControlRequest;
 use crate::{Kind, Toolbox};
 
 const ACTIVITY_CHARS: usize = 200;
+/// Time for a job to send its result.
+const RETIREMENT: Duration = Duration::from_millis(5);
 
 pub(crate) struct Slot {
     // Fields drop in order: the process is killed before its folder is removed.
@@ -144,6 +148,17 @@ impl Slot {
         if let Err(error) = self.process.stop().await {
             tracing::warn!(%error, "cannot wait for {}", self.kind.name());
         }
+    }
+
+    /// Revokes the pass now, and destroys the rest a moment later: that takes milliseconds, and the user is waiting.
+    pub fn retire(self, turn: Turn) {
+        let Self { pass, process, input, output, watchdog, place, .. } = self;
+        drop(pass);
+        let remains = (process, input, output, watchdog, place, turn);
+        tokio::spawn(async move {
+            tokio::time::sleep(RETIREMENT).await;
+            drop(remains);
+        });
     }
 
     /// For a process that has ended before its work did.

@@ -17,8 +17,8 @@ Flows come from the engine, and `gods commands` lists them:
   gods scaffold:service user-auth-api
   gods scaffold:service --help
 
-Environment:
-  PANTHEON_URL    The engine's address [default: http://127.0.0.1:7420]
+Environment, which wins over `gods login`:
+  PANTHEON_URL    The engine's address [default: your login's, else http://127.0.0.1:7420]
   PANTHEON_TOKEN  Your token; or PANTHEON_TOKEN_FILE, a file that holds it";
 
 /// Runs Pantheon's flows on the git repository that you are in

@@ -10,6 +10,7 @@ mod context;
 mod engine;
 mod flow;
 mod git;
+mod login;
 mod plan;
 mod proposal;
 mod reports;

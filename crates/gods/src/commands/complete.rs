@@ -22,7 +22,9 @@ pub struct Complete {
 
 impl Complete {
     pub async fn run(self, ui: &Ui) -> Result<Exit> {
-        let asking = async { Engine::from_environment().ok()?.commands().await.ok() };
+        // On a thread of its own, since a locked secret store keeps it waiting.
+        let engine = tokio::task::spawn_blocking(Engine::from_environment);
+        let asking = async { engine.await.ok()?.ok()?.commands().await.ok() };
         let commands = tokio::time::timeout(PATIENCE, asking).await.ok().flatten().unwrap_or_default();
         for (word, help) in candidates(&self.line, &commands) {
             ui.verbatim(&format!("{word}\t{help}\n"));
@@ -70,6 +72,10 @@ mod tests {
             |line| candidates(line, &commands()).into_iter().map(|(word, _)| word).collect::<Vec<_>>();
         assert_eq!(offer("gods sc"), ["scaffold:service"]);
         assert_eq!(offer("gods --yes jo"), ["jobs"]);
+        assert_eq!(
+            ["gods logi", "gods logo", "gods login --c"].map(offer),
+            [["login"], ["logout"], ["--ca"]]
+        );
         assert_eq!(["gods al", "gods us"].map(offer), [["allow"], ["usage"]]);
         assert_eq!(["gods allow latest --r", "gods usage --m"].map(offer), [["--reason"], ["--month"]]);
         assert_eq!(offer("gods scaffold:service api --dr"), ["--dry-run"]);

@@ -5,14 +5,15 @@ use url::Url;
 
 use crate::engine::{Engine, proxy};
 use crate::git::{NoRemote, Relay, Repository, unusable};
+use crate::login::Login;
 use crate::ui::Ui;
 use crate::ui::text::{GOOD, Text, some_of};
 use crate::{Exit, Result, usage};
 
 /// Make this clone fetch and push through the engine
 ///
-/// The remote keeps its address. Run it again after the engine's address or the place of gods has
-/// changed.
+/// The remote keeps its address. Run it again after the engine's address, its CA or the place of gods
+/// has changed.
 #[derive(Args)]
 pub struct Connect {
     /// The remote's name [default: those that are connected, else the current branch's]
@@ -55,7 +56,7 @@ impl Connect {
 /// The way to the engine at `url`, by this very program.
 pub fn relay(url: &Url) -> Result<Relay> {
     let gods = std::env::current_exe().map_err(Failure::internal)?;
-    Ok(Relay::new(url, &gods, proxy::is_bypassed(url)))
+    Ok(Relay::new(url, &gods, proxy::is_bypassed(url)).trusting(Login::to(url).and_then(|login| login.ca)))
 }
 
 /// Makes sure that the engine can serve a remote. `None` if that has branches, but no default one.

@@ -30,10 +30,10 @@ impl Credential {
             return Err(unusable(format!(
                 "git asks for a login to {asking}, but your token is for {engine}."
             ))
-            .hint("Check PANTHEON_URL. If the engine has moved, run `gods connect`."));
+            .hint("Sign in there with `gods login`, or check PANTHEON_URL. If the engine has moved, run `gods connect`."));
         }
         Settings::here()?.check_token_stays_unstored()?;
-        ui.verbatim(&format!("username=pantheon\npassword={}\n", settings::token()?));
+        ui.verbatim(&format!("username=pantheon\npassword={}\n", settings::token(&engine)?));
         Ok(Exit::Success)
     }
 }

@@ -1,10 +1,12 @@
 use clap::Args;
 use pantheon_protocol::{Author, Check, CheckState, ErrorCode, Failure, RemoteQuery};
 use serde::Serialize;
+use url::Url;
 
 use super::connect::relay;
 use crate::engine::{Engine, settings};
 use crate::git::{NoRemote, Repository, unusable};
+use crate::login::Login;
 use crate::ui::Ui;
 use crate::ui::text::{BAD, CAUTION, FAINT, GOOD, PLAIN, STRONG, Text, one_line, padded};
 use crate::{Exit, Result};
@@ -44,6 +46,7 @@ impl Checkup {
         if reachable {
             self.pass("engine", format!("Answers at {url}"));
         }
+        self.login(&url);
         let engine = self.require("token", Engine::from_environment()).filter(|_| reachable)?;
         let status = engine.status().await;
         let at_fault = match status.as_ref().map_err(|failure| failure.code) {
@@ -58,6 +61,18 @@ impl Checkup {
         let theirs = diagnosis.map_or(status.checks, |diagnosis| diagnosis.checks).into_iter();
         self.checks.extend(theirs.map(|check| Check { name: format!("engine {}", check.name), ..check }));
         Some(engine)
+    }
+
+    /// What `gods login` has kept, as far as it is in use.
+    fn login(&mut self, url: &Url) {
+        let Some(login) = Login::to(url) else { return };
+        let Some(place) = login.place() else { return };
+        let ca = login.ca.map(|ca| format!(", and its CA in {}", ca.display())).unwrap_or_default();
+        match (settings::token_variable(), settings::exposure(url)) {
+            (Some(name), _) => self.pass("login", format!("Its token is not used, since {name} is set")),
+            (None, Some(exposure)) => self.add("login", CheckState::Warning, exposure),
+            (None, None) => self.pass("login", format!("Its token is in {place}{ca}")),
+        }
     }
 
     async fn repository(&mut self, engine: Option<&Engine>) {

@@ -29,6 +29,8 @@ mod job_name;
 mod jobs;
 mod knowledge;
 mod list;
+mod login;
+mod logout;
 mod logs;
 mod plan;
 mod pr;
@@ -37,6 +39,7 @@ mod run;
 mod search;
 mod setup;
 mod show;
+mod token;
 mod undo;
 mod usage;
 mod validate;
@@ -81,6 +84,8 @@ pub enum BuiltIn {
     Clone(clone::CloneRemote),
     Connect(connect::Connect),
     Disconnect(disconnect::Disconnect),
+    Login(login::SignIn),
+    Logout(logout::SignOut),
     Setup(setup::Setup),
     Doctor(doctor::Doctor),
     Completions(completions::Completions),
@@ -88,6 +93,8 @@ pub enum BuiltIn {
     Complete(complete::Complete),
     #[command(name = "__editor", hide = true)]
     Editor(editor::Editor),
+    #[command(name = "__token", hide = true)]
+    Token(token::Token),
     #[command(hide = true)]
     Credential(credential::Credential),
 }
@@ -140,11 +147,14 @@ impl BuiltIn {
                 Self::Clone(command) => command.run(ui).await,
                 Self::Connect(command) => command.run(ui).await,
                 Self::Disconnect(command) => command.run(ui),
+                Self::Login(command) => command.run(context).await,
+                Self::Logout(command) => command.run(ui),
                 Self::Setup(command) => command.run(ui).await,
                 Self::Doctor(command) => command.run(ui).await,
                 Self::Completions(command) => command.run(ui),
                 Self::Complete(command) => command.run(ui).await,
                 Self::Editor(command) => command.run(ui).await,
+                Self::Token(command) => command.run(ui),
                 Self::Credential(command) => command.run(ui),
             }
         };

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use sse_stream::SseByteStream;
 
 use super::events::LONGEST_SILENCE;
-use super::transport::{self, decode, json, send};
+use super::transport::{decode, json, send};
 use super::{Engine, TRANSFER_TIME};
 use crate::Result;
 
@@ -40,7 +40,7 @@ impl Engine {
     /// Dropping the future stops the model.
     pub async fn ask(&self, request: &AskRequest, mut show: impl FnMut(AskEvent)) -> Result<Answer> {
         let client =
-            transport::client(&self.url).read_timeout(LONGEST_SILENCE).build().map_err(Failure::internal)?;
+            self.client_builder().read_timeout(LONGEST_SILENCE).build().map_err(Failure::internal)?;
         let post = self.signed(client.post(self.address(&["execute", "ask"])));
         let response = send(post.header(ACCEPT, "text/event-stream").json(request)).await?;
         let events = SseByteStream::new(response.bytes_stream());

@@ -20,7 +20,7 @@ impl Engine {
     /// Gives each of the job's events to `show`, once, and returns the job as it ended.
     pub async fn follow(&self, job_id: &str, show: impl Fn(&CliEvent)) -> Result<Job> {
         let client =
-            transport::client(&self.url).read_timeout(LONGEST_SILENCE).build().map_err(Failure::internal)?;
+            self.client_builder().read_timeout(LONGEST_SILENCE).build().map_err(Failure::internal)?;
         let mut last_id: Option<String> = None;
         let mut lost_at: Option<Instant> = None;
         loop {
@@ -54,6 +54,15 @@ impl Engine {
                     lost_at = lost_at.filter(|_| connected_at.elapsed() < RECONNECT_PAUSE * 10);
                 }
                 Err(failure) if failure.code == ErrorCode::EngineUnreachable => {}
+                Err(failure) if failure.code == ErrorCode::StorageUnavailable => {
+                    if failure.retry_after_secs.is_none()
+                        || lost_at.is_some_and(|at| at.elapsed() > LONGEST_OUTAGE)
+                    {
+                        let hint = failure.hint.as_deref().unwrap_or_default();
+                        let hint = format!("{hint} Then `gods apply {job_id}` waits for the job's commit.");
+                        return Err(failure.hint(hint));
+                    }
+                }
                 Err(failure) if failure.code == ErrorCode::RateLimited => {
                     limit::wait_out(&failure, |message| show(&CliEvent::Activity { message })).await;
                     // The engine is there, so this is no part of an outage.

@@ -21,7 +21,7 @@ use pantheon_protocol::{
     UsageList,
 };
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
-use reqwest::{Client, Method, RequestBuilder};
+use reqwest::{Client, ClientBuilder, Method, RequestBuilder};
 use serde::Serialize;
 use url::Url;
 
@@ -30,6 +30,7 @@ pub use self::limit::patiently;
 pub use self::run::RunEvent;
 use self::transport::{bytes, json, retrying, send};
 use crate::Result;
+use crate::login::Authority;
 
 const ANSWER_TIME: Duration = Duration::from_secs(30);
 /// The engine gives the model and the remotes half a minute.
@@ -40,6 +41,7 @@ const TRANSFER_TIME: Duration = Duration::from_secs(15 * 60);
 pub struct Engine {
     url: Url,
     credential: HeaderValue,
+    authority: Option<Authority>,
     client: Client,
 }
 
@@ -58,14 +60,26 @@ impl JobQuery {
 }
 
 impl Engine {
+    /// As the user's variables and login have it.
     pub fn from_environment() -> Result<Self> {
         let url = settings::url()?;
-        Ok(Self { credential: settings::credential()?, client: plain_client(&url)?, url })
+        let (token, authority) = (settings::token(&url)?, settings::authority(&url)?);
+        Self::new(url, &token, authority)
+    }
+
+    pub fn new(url: Url, token: &str, authority: Option<Authority>) -> Result<Self> {
+        let mut credential = HeaderValue::from_str(&format!("Bearer {token}")).map_err(Failure::internal)?;
+        credential.set_sensitive(true);
+        Ok(Self { credential, client: plain_client(&url, authority.as_ref())?, url, authority })
     }
 
     /// The one request that needs no token.
     pub async fn health(url: &Url) -> Result<Health> {
-        json(plain_client(url)?.get(address(url, &["healthz"]))).await
+        Self::health_under(url, settings::authority(url)?.as_ref()).await
+    }
+
+    pub async fn health_under(url: &Url, authority: Option<&Authority>) -> Result<Health> {
+        json(plain_client(url, authority)?.get(address(url, &["healthz"]))).await
     }
 
     pub fn url(&self) -> &Url {
@@ -169,6 +183,11 @@ impl Engine {
         send(post.timeout(TRANSFER_TIME).body(pack)).await.map(drop)
     }
 
+    /// For a request with time limits of its own.
+    fn client_builder(&self) -> ClientBuilder {
+        transport::client(&self.url, self.authority.as_ref())
+    }
+
     fn get(&self, path: &[&str]) -> RequestBuilder {
         self.signed(self.client.get(self.address(path)))
     }
@@ -195,7 +214,7 @@ async fn start_job(request: impl Fn() -> RequestBuilder) -> Result<String> {
         json::<JobAccepted>(request().header("Prefer", "respond-async")).await
     });
     accepted.await.map(|accepted| accepted.job_id).map_err(|failure| match failure.code {
-        ErrorCode::EngineUnreachable => failure.hint(MAY_HAVE_STARTED),
+        _ if transport::is_outage(&failure) => failure.hint(MAY_HAVE_STARTED),
         // The attempt whose answer was lost may have got through.
         ErrorCode::RateLimited if attempts.get() > 1 => {
             let hint = format!("{MAY_HAVE_STARTED} {}", failure.hint.as_deref().unwrap_or_default());
@@ -205,10 +224,11 @@ async fn start_job(request: impl Fn() -> RequestBuilder) -> Result<String> {
     })
 }
 
-fn plain_client(url: &Url) -> Result<Client> {
-    transport::client(url).timeout(ANSWER_TIME).build().map_err(|error| {
-        Failure::internal(format!("HTTPS cannot be set up: {error}."))
-            .hint("Install the system's CA certificates, or name a bundle in SSL_CERT_FILE.")
+fn plain_client(url: &Url, authority: Option<&Authority>) -> Result<Client> {
+    transport::client(url, authority).timeout(ANSWER_TIME).build().map_err(|error| {
+        Failure::internal(format!("HTTPS cannot be set up: {error}.")).hint(
+            "Install the system's CA certificates, or name the engine's CA with `gods login URL --ca FILE`.",
+        )
     })
 }
 

@@ -9,7 +9,7 @@ use sse_stream::SseByteStream;
 
 use super::Engine;
 use super::events::LONGEST_SILENCE;
-use super::transport::{self, decode, send};
+use super::transport::{decode, send};
 use crate::Result;
 
 impl Engine {
@@ -24,7 +24,7 @@ impl Engine {
     /// As a stream, since a proxy would close a connection that is silent for minutes. Dropping it stops the model.
     async fn consult<T: DeserializeOwned>(&self, route: &str, request: &impl Serialize) -> Result<T> {
         let client =
-            transport::client(&self.url).read_timeout(LONGEST_SILENCE).build().map_err(Failure::internal)?;
+            self.client_builder().read_timeout(LONGEST_SILENCE).build().map_err(Failure::internal)?;
         let post = self.signed(client.post(self.address(&["execute", route])));
         let response = send(post.header(ACCEPT, "text/event-stream").json(request)).await?;
         let mut events = std::pin::pin!(SseByteStream::new(response.bytes_stream()));

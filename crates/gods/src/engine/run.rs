@@ -40,7 +40,7 @@ impl Engine {
     /// A command that fails is a result too. Dropping the future stops the run.
     pub async fn run(&self, request: &RunRequest, mut show: impl FnMut(RunEvent)) -> Result<RunResult> {
         let client =
-            transport::client(&self.url).read_timeout(LONGEST_SILENCE).build().map_err(Failure::internal)?;
+            self.client_builder().read_timeout(LONGEST_SILENCE).build().map_err(Failure::internal)?;
         let post = self.signed(client.post(self.address(&["execute", "run"])));
         let response = transport::send(post.header(ACCEPT, "text/event-stream").json(request)).await?;
         let mut stream = std::pin::pin!(SseByteStream::new(response.bytes_stream()));

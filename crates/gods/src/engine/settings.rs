@@ -1,56 +1,83 @@
-//! Where the engine is and who the user is, from the environment.
+//! Where the engine is and who the user is: from the environment, or else from `gods login`.
 
 use pantheon_protocol::{ErrorCode, Failure};
-use reqwest::header::HeaderValue;
 use url::Url;
 
+use super::proxy::is_loopback;
 use crate::Result;
+use crate::login::{Authority, Login};
 
 const DEFAULT_URL: &str = "http://127.0.0.1:7420";
 pub const NEW_TOKEN: &str = "An admin makes a token with `pantheon-engine token create USER`. \
-    Put it in PANTHEON_TOKEN, or in a file that PANTHEON_TOKEN_FILE names.";
+    Sign in with `gods login URL`, or put it in PANTHEON_TOKEN or in a file that PANTHEON_TOKEN_FILE names.";
 
 pub fn url() -> Result<Url> {
-    parse_url(variable("PANTHEON_URL").as_deref().unwrap_or(DEFAULT_URL))
+    match variable("PANTHEON_URL") {
+        Some(text) => parse_url(&text, "PANTHEON_URL"),
+        None => Login::read()?.map_or_else(|| parse_url(DEFAULT_URL, "The default"), |login| login.url()),
+    }
 }
 
-/// Printable ASCII without spaces, so it fits a header and a line of git's credential protocol.
-pub fn token() -> Result<String> {
+/// For the engine at `url`. Printable ASCII without spaces, so it fits a header and a line of git's
+/// credential protocol.
+pub fn token(url: &Url) -> Result<String> {
     let token = match (variable("PANTHEON_TOKEN"), variable("PANTHEON_TOKEN_FILE")) {
         (Some(token), _) => return parse_token(&token, "PANTHEON_TOKEN"),
         (None, Some(path)) => std::fs::read_to_string(&path)
             .map_err(|error| no_token(format!("PANTHEON_TOKEN_FILE ({path}) cannot be read: {error}.")))?,
-        (None, None) => return Err(no_token("No token is set.")),
+        (None, None) => return kept_token(url),
     };
     parse_token(&token, "The file in PANTHEON_TOKEN_FILE")
 }
 
-/// The value of the `Authorization` header.
-pub fn credential() -> Result<HeaderValue> {
-    let mut header = HeaderValue::from_str(&format!("Bearer {}", token()?)).map_err(Failure::internal)?;
-    header.set_sensitive(true);
-    Ok(header)
+/// The variable that wins over a login's token, if one is set.
+pub fn token_variable() -> Option<&'static str> {
+    ["PANTHEON_TOKEN", "PANTHEON_TOKEN_FILE"].into_iter().find(|name| variable(name).is_some())
+}
+
+/// The private CA of the engine at `url`, whichever token is used.
+pub fn authority(url: &Url) -> Result<Option<Authority>> {
+    Login::to(url).map_or(Ok(None), |login| login.authority())
+}
+
+/// A warning, if others could read what is sent to this address.
+pub fn exposure(url: &Url) -> Option<Failure> {
+    (url.scheme() == "http" && !is_loopback(url)).then(|| {
+        let detail = format!("{url} is plain HTTP, so your token and your code cross the network readable.");
+        Failure::new(ErrorCode::EngineUnreachable, detail).hint("Ask your admin for an https:// address.")
+    })
+}
+
+fn kept_token(url: &Url) -> Result<String> {
+    let Some(login) = Login::read()?.filter(|login| login.place().is_some()) else {
+        return Err(no_token("No token is set."));
+    };
+    let own = login.url()?;
+    if own != *url {
+        return Err(no_token(format!("No token is set for PANTHEON_URL, {url}: your login is to {own}.")));
+    }
+    parse_token(&login.token()?.unwrap_or_default(), "Your login")
 }
 
 /// An empty variable counts as unset.
-pub(super) fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     let value = bare(&std::env::var_os(name)?.to_string_lossy()).to_owned();
     (!value.is_empty()).then_some(value)
 }
 
 /// Without what pasting, editors and `.env` files put around a value.
-fn bare(value: &str) -> &str {
+pub fn bare(value: &str) -> &str {
     let value = value.trim_start_matches('\u{feff}').trim();
     let quotes = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
     let inner = quotes.into_iter().find_map(|(open, close)| value.strip_prefix(open)?.strip_suffix(close));
     inner.map_or(value, str::trim)
 }
 
-fn parse_url(text: &str) -> Result<Url> {
+pub fn parse_url(text: &str, source: &str) -> Result<Url> {
     // The value is not repeated in the error: it may hold a password.
     let refuse = |fault: &str| {
-        Failure::new(ErrorCode::EngineUnreachable, format!("PANTHEON_URL {fault}."))
-            .hint(format!("Set it to the engine's address, such as {DEFAULT_URL}."))
+        Failure::new(ErrorCode::EngineUnreachable, format!("{source} {fault}."))
+            .hint(format!("An engine's address looks like https://pantheon.example.com or {DEFAULT_URL}."))
     };
     if text.contains(|letter: char| letter.is_whitespace() || "\"'#".contains(letter)) {
         return Err(refuse("holds a space, a stray quote or a comment"));
@@ -64,7 +91,7 @@ fn parse_url(text: &str) -> Result<Url> {
     }
 }
 
-fn parse_token(text: &str, source: &str) -> Result<String> {
+pub fn parse_token(text: &str, source: &str) -> Result<String> {
     match bare(text) {
         "" => Err(no_token(format!("{source} is empty."))),
         token if token.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"'=".contains(&byte)) => {
@@ -86,7 +113,7 @@ mod tests {
 
     #[test]
     fn a_bad_address_is_refused_without_being_repeated() {
-        assert!(parse_url("https://engine.test/pantheon/").is_ok());
+        assert!(parse_url("https://engine.test/pantheon/", "It").is_ok());
         for text in [
             "localhost:7420",
             "ftp://engine.test",
@@ -94,9 +121,16 @@ mod tests {
             "hunter2",
             "http://a/ # b",
         ] {
-            let failure = parse_url(text).unwrap_err();
+            let failure = parse_url(text, "PANTHEON_URL").unwrap_err();
             assert!(failure.detail.starts_with("PANTHEON_URL") && !failure.to_string().contains("hunter2"));
         }
+    }
+
+    #[test]
+    fn only_plain_http_to_another_machine_is_warned_of() {
+        let is_exposed = |url: &str| exposure(&url.parse().unwrap()).is_some();
+        assert_eq!(["http://engine.test", "http://localhost.test"].map(is_exposed), [true; 2]);
+        assert_eq!(["https://engine.test", "http://localhost:1", "http://[::1]"].map(is_exposed), [false; 3]);
     }
 
     #[test]

@@ -12,12 +12,14 @@ use url::Url;
 use super::settings::NEW_TOKEN;
 use super::{limit, proxy};
 use crate::Result;
+use crate::login::Authority;
 
-const CHECK_ADDRESS: &str = "Check that the engine is running, and that PANTHEON_URL is its address.";
+const CHECK_ADDRESS: &str =
+    "Check that the engine is running, and that `gods login` or PANTHEON_URL has its address.";
 /// What engines of every age say of a route that they lack. Its code is that of an unknown job too.
 const NO_SUCH_ROUTE: &str = "There is no such route.";
 
-pub fn client(url: &Url) -> ClientBuilder {
+pub fn client(url: &Url, authority: Option<&Authority>) -> ClientBuilder {
     let protocol = (HeaderName::from_static(revision::HEADER), revision::CURRENT.into());
     let mut client = Client::builder()
         .default_headers(HeaderMap::from_iter([protocol]))
@@ -27,6 +29,9 @@ pub fn client(url: &Url) -> ClientBuilder {
     if url.scheme() == "http" {
         // Loading the system's certificates takes time, and fails where there are none.
         client = client.tls_certs_only([]);
+    } else if let Some(authority) = authority {
+        // In place of the system's, as for git: a CA that works here must work there.
+        client = client.tls_certs_only(authority.certificates.clone());
     }
     if proxy::is_bypassed(url) { client.no_proxy() } else { client }
 }
@@ -69,7 +74,7 @@ pub async fn json<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
 pub fn decode<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
     serde_json::from_slice(json).map_err(|error| {
         Failure::internal(format!("The engine's answer was not understood: {error}."))
-            .hint("Check that PANTHEON_URL is the engine's address, and that gods is as new as the engine.")
+            .hint("Check the address in your login or PANTHEON_URL, and that gods is as new as the engine.")
     })
 }
 
@@ -77,7 +82,7 @@ pub fn decode<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
 pub async fn retrying<T>(request: impl AsyncFn() -> Result<T>) -> Result<T> {
     for pause in [200, 1000, 3000] {
         match request().await {
-            Err(failure) if failure.code == ErrorCode::EngineUnreachable => {
+            Err(failure) if is_outage(&failure) => {
                 tokio::time::sleep(Duration::from_millis(pause)).await;
             }
             outcome => return outcome,
@@ -86,14 +91,38 @@ pub async fn retrying<T>(request: impl AsyncFn() -> Result<T>) -> Result<T> {
     request().await
 }
 
+/// The engine or its database did not answer, so the request may have been carried out or not.
+pub fn is_outage(failure: &Failure) -> bool {
+    failure.code == ErrorCode::EngineUnreachable
+        || (failure.code == ErrorCode::StorageUnavailable && failure.retry_after_secs.is_some())
+}
+
 fn unreachable(error: &reqwest::Error) -> Failure {
     let at = error.url().map(|url| format!(" at {}", url.origin().ascii_serialization())).unwrap_or_default();
     let mut cause: &dyn Error = error;
     while let Some(deeper) = cause.source() {
         cause = deeper;
     }
+    if let Some(fault) = cause.to_string().strip_prefix("invalid peer certificate: ") {
+        return untrusted(&at, fault);
+    }
     Failure::new(ErrorCode::EngineUnreachable, format!("The engine{at} did not answer: {cause}."))
         .hint(CHECK_ADDRESS)
+}
+
+/// `fault` is in rustls's words. The extension asks for a CA file when the hint names `--ca`.
+fn untrusted(at: &str, fault: &str) -> Failure {
+    let hint = if fault.contains("not valid for name") {
+        "Use a name that the certificate has, or have your admin issue one for this name."
+    } else if fault.contains("expired") || fault.contains("not valid yet") {
+        "Check this machine's clock. If that is right, your admin must renew the certificate."
+    } else if fault.contains("CaUsedAsEndEntity") {
+        "The server shows a CA's own certificate. Your admin must give it one that the CA has signed."
+    } else {
+        "If a private CA signed it, get that CA's certificate from your admin, and run `gods login URL --ca FILE`."
+    };
+    let detail = format!("The certificate of the engine{at} is not trusted: {fault}.");
+    Failure::new(ErrorCode::EngineUnreachable, detail).hint(hint)
 }
 
 fn too_old(origin: &str) -> Failure {
@@ -101,6 +130,6 @@ fn too_old(origin: &str) -> Failure {
         format!("The engine at {origin} lacks a route that this gods needs, so it is probably older.");
     Failure::new(ErrorCode::IncompatibleClient, detail).hint(
         "An admin updates it with `git pull && docker compose up -d --build`. \
-         If it is up to date, check that PANTHEON_URL does not end in a path too many.",
+         If it is up to date, check the address in your login or PANTHEON_URL for a path too many.",
     )
 }

@@ -3,7 +3,7 @@
 //! A remote keeps its real address, and an `insteadOf` rule turns that into the engine's. No
 //! setting holds the token: git asks `gods credential` for it each time.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use url::Url;
 
@@ -23,6 +23,7 @@ pub struct Relay {
     prefix: String,
     helper: String,
     bypasses_proxy: bool,
+    ca: Option<PathBuf>,
 }
 
 /// An address as a remote's settings spell it, and as the engine is told it.
@@ -39,7 +40,13 @@ impl Relay {
             "!pantheon() {{ test -x {gods} || echo 'gods has moved: run `gods connect`.' >&2; \
              {gods} credential \"$1\" || echo quit=1; }}; pantheon"
         );
-        Self { prefix: format!("{}/git/", engine.as_str().trim_end_matches('/')), helper, bypasses_proxy }
+        let prefix = format!("{}/git/", engine.as_str().trim_end_matches('/'));
+        Self { prefix, helper, bypasses_proxy, ca: None }
+    }
+
+    /// The file of the engine's private CA. git trusts it for the relay's address alone.
+    pub fn trusting(self, ca: Option<PathBuf>) -> Self {
+        Self { ca, ..self }
     }
 
     pub(super) fn settings(&self, rules: &[Rule]) -> Vec<(String, String)> {
@@ -50,6 +57,9 @@ impl Relay {
             .extend(["", &self.helper].map(|helper| (format!("credential.{prefix}.helper"), helper.into())));
         if self.bypasses_proxy {
             settings.push((format!("http.{prefix}.proxy"), String::new()));
+        }
+        if let Some(ca) = &self.ca {
+            settings.push((format!("http.{prefix}.sslcainfo"), ca.to_string_lossy().into_owned()));
         }
         for Rule { written, real } in rules {
             // The second outranks a `pushInsteadOf` of the user's, which would push around the engine.
@@ -97,8 +107,13 @@ impl Settings {
 
     fn is_routing(&self, setting: &Setting) -> bool {
         let Some(prefix) = self.get(MARKER).filter(|_| setting.scope == "local") else { return false };
-        let kinds =
-            [("credential", "helper"), ("http", "proxy"), ("url", "insteadof"), ("url", "pushinsteadof")];
+        let kinds = [
+            ("credential", "helper"),
+            ("http", "proxy"),
+            ("http", "sslcainfo"),
+            ("url", "insteadof"),
+            ("url", "pushinsteadof"),
+        ];
         let mut urls = kinds.into_iter().filter_map(|(section, name)| setting.subsection(section, name));
         setting.key == MARKER || urls.any(|url| url.starts_with(prefix))
     }
@@ -154,7 +169,9 @@ impl Repository {
         let (routing, recorded) = (self.settings.routing(), self.settings.get(MARKER).unwrap_or_default());
         if recorded != relay.prefix {
             let engine = recorded.trim_end_matches("/git/");
-            return fault(format!("This repository is connected to {engine}, which is not PANTHEON_URL."));
+            return fault(format!(
+                "This repository is connected to {engine}, which is not the engine in use."
+            ));
         }
         if remotes.is_empty() {
             return fault("The remote that was connected is gone, or has a new address.".into());
@@ -163,7 +180,9 @@ impl Repository {
             return fault("git gets your token from another gods than this one.".into());
         }
         if !relay.settings(&self.rules(remotes)).iter().all(|setting| routing.contains(setting)) {
-            return fault("An address or the proxy has changed since this repository was connected.".into());
+            return fault(
+                "An address, the proxy or the CA has changed since this repository was connected.".into(),
+            );
         }
         self.settings.check_token_stays_unstored()?;
         remotes.iter().try_for_each(|name| self.check_not_outranked(relay, name))

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use pantheon_protocol::Failure;
+use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
@@ -36,6 +37,12 @@ impl Ui {
         self.prompt(&Text::styled(STRONG, format!("{question} "))).await
     }
 
+    /// The same, for a secret. Standard input must be a terminal.
+    pub async fn ask_unseen(&self, question: &str) -> Result<Option<String>> {
+        let _unseen = Unseen::begin().map_err(Failure::internal)?;
+        self.ask_for_text(question).await
+    }
+
     async fn prompt(&self, prompt: &Text) -> Result<Option<String>> {
         self.write(Stream::Err, &prompt.ansi(None));
         let typed = read_line().await?;
@@ -43,6 +50,27 @@ impl Ui {
             self.write(Stream::Err, "\n");
         }
         Ok(typed)
+    }
+}
+
+/// While it lives, the terminal shows nothing that is typed but Enter. Ctrl-C drops it too.
+struct Unseen(Termios);
+
+impl Unseen {
+    fn begin() -> rustix::io::Result<Self> {
+        let before = tcgetattr(io::stdin())?;
+        let mut unseen = before.clone();
+        unseen.local_modes.remove(LocalModes::ECHO);
+        unseen.local_modes.insert(LocalModes::ECHONL);
+        tcsetattr(io::stdin(), OptionalActions::Now, &unseen)?;
+        Ok(Self(before))
+    }
+}
+
+impl Drop for Unseen {
+    fn drop(&mut self) {
+        // Flushing keeps further pasted lines from the shell.
+        let _ = tcsetattr(io::stdin(), OptionalActions::Flush, &self.0);
     }
 }
 

@@ -194,7 +194,7 @@ async fn connecting_is_repeatable_follows_the_engine_and_is_undone() {
 
     let earlier_address = Relay::to(&desk);
     Output::of(&mut earlier_address.gods_command(&desk, &["connect"])).success();
-    assert_says(&desk.gods(&["doctor"]).exits(1).stdout, &["which is not PANTHEON_URL", "gods connect"]);
+    assert_says(&desk.gods(&["doctor"]).exits(1).stdout, &["which is not the engine in use", "gods connect"]);
     assert_eq!(desk.gods(&["connect", "--json"]).success().json()["changed"], true);
     let connected = desk.settings();
     assert_says(&desk.gods(&["connect", "origin"]).success().stdout, &["already"]);

@@ -13,6 +13,7 @@ mod jobs;
 mod kept;
 mod limits;
 mod local;
+mod login;
 mod options;
 mod proposals;
 mod pull_requests;

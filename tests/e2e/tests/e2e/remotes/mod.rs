@@ -7,7 +7,7 @@ mod https;
 mod proxy;
 mod relay;
 mod ssh;
-mod tls;
+pub mod tls;
 
 use serde_json::{Value, json};
 

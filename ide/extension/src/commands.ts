@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { isMendedBySignIn, signIn, signInIfChosen, signOut } from "./account/signIn.ts";
 import { WORKING_TREE_COMMANDS } from "./changes/commands.ts";
 import { explain, explainFile, newChat, onChatMessage } from "./chat/commands.ts";
 import { chatInTerminal } from "./chat/fallback.ts";
@@ -16,7 +17,7 @@ import type { Review } from "./review/review.ts";
 import { accept, decideHunk, goToHunk, reject, rejectRest, restoreHunk } from "./review/verdicts.ts";
 import { revise } from "./review/writer.ts";
 import { search } from "./search/picker.ts";
-import { reportError } from "./ui/notify.ts";
+import { reportError, warn } from "./ui/notify.ts";
 import { pickCommand, showMenu } from "./ui/pickers.ts";
 
 export type Command = (ctx: Ctx, ...args: unknown[]) => unknown;
@@ -67,6 +68,8 @@ const COMMANDS: Record<string, Command> = {
   dismissFindings: (ctx) => ctx.findings.clear(),
   writeCommitMessage,
 
+  signIn,
+  signOut,
   menu: showMenu,
   showLog: (ctx) => ctx.log.show(),
 };
@@ -81,12 +84,14 @@ export function registerCommands(ctx: Ctx): vscode.Disposable[] {
     .map(([name, command]) => [`${name}Button`, command] as const);
   return [...commands, ...buttons].map(([name, command]) =>
     vscode.commands.registerCommand(`pantheon.${name}`, async (...args: unknown[]) => {
+      ctx.secretStore.forgetFailure();
       try {
         await command(ctx, ...args);
       } catch (error) {
         if (error instanceof Failure) void ctx.status.check();
         else if (error instanceof Error) ctx.log.error(error);
-        void reportError(ctx.log, messageOf(error));
+        if (isMendedBySignIn(error)) void warn(messageOf(error), "Sign In").then(signInIfChosen);
+        else void reportError(ctx.log, messageOf(error));
       }
     }),
   );

@@ -1,4 +1,5 @@
 import type * as vscode from "vscode";
+import type { GodsSecretStore } from "./account/secretStore.ts";
 import type { Builds } from "./build/builds.ts";
 import type { Changes } from "./changes/changes.ts";
 import type { Chat } from "./chat/chat.ts";
@@ -17,6 +18,7 @@ export interface Ctx {
   engine: Engine;
   log: vscode.LogOutputChannel;
   reviews: Reviews;
+  secretStore: GodsSecretStore;
   status: Status;
   trees: WorkingTrees;
   chat: Chat;

@@ -1,5 +1,8 @@
 import path from "node:path";
 import * as vscode from "vscode";
+import { askGods } from "./account/gods.ts";
+import { GodsSecretStore } from "./account/secretStore.ts";
+import { offerSignIn } from "./account/signIn.ts";
 import { Builds } from "./build/builds.ts";
 import type { Change } from "./changes/change.ts";
 import { Changes } from "./changes/changes.ts";
@@ -14,6 +17,7 @@ import { offerQuickFix } from "./edit/quickFix.ts";
 import { Engine } from "./engine/client.ts";
 import { messageOf } from "./failure.ts";
 import { Findings } from "./findings/comments.ts";
+import { adoptBundledGods } from "./flow/program.ts";
 import { Board } from "./plans/board.ts";
 import { restoreBuild } from "./plans/build.ts";
 import { PlanChecks } from "./plans/checks.ts";
@@ -32,7 +36,11 @@ import { Status } from "./ui/status.ts";
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
   const log = vscode.window.createOutputChannel("Pantheon", { log: true });
-  const engine = new Engine(process.env);
+  await adoptBundledGods(context).catch((error: unknown) =>
+    log.warn(`The bundled gods could not be set up: ${messageOf(error)}`),
+  );
+  const secretStore = new GodsSecretStore(() => askGods(["__token"]));
+  const engine = new Engine(process.env, secretStore);
 
   // Not the workspace's own storage: after a reload, the old page's extension host may still have that locked.
   const workspace = vscode.workspace.workspaceFile ?? vscode.workspace.workspaceFolders?.[0]?.uri;
@@ -59,6 +67,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     builds: new Builds(),
     changes,
     reviews,
+    secretStore,
     chat,
     findings: new Findings(),
   };
@@ -74,6 +83,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     showWaiting(ctx),
     stopWhenClosed(ctx),
     offerQuickFix(),
+    offerSignIn(ctx, context.globalState),
     chat,
     ctx.findings,
     new Warmer(ctx),

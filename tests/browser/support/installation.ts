@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
+import { startCodeServer } from "./codeServer.ts";
 import { ScriptedModel } from "./model.ts";
 import { freeAddress, Service } from "./service.ts";
 
@@ -59,10 +59,7 @@ export class Installation {
       PANTHEON_LISTEN: new URL(this.engineUrl).host,
       PANTHEON_DATA_DIR: this.path("engine"),
       PANTHEON_PROMPTS_DIR: path.join(REPOSITORY, "tests/browser/fixtures/prompts"),
-      PANTHEON_CLAUDE_BIN: tool(
-        "PANTHEON_TEST_CLAUDE",
-        ".tools/claude/node_modules/@anthropic-ai/claude-code/bin/claude.exe",
-      ),
+      PANTHEON_CLAUDE_BIN: claude(),
       PANTHEON_MODEL_URL: this.model.url,
       PANTHEON_REPOS: `file://${this.remote}`,
       PANTHEON_IDE_TOKEN_FILE: this.tokenFile,
@@ -163,33 +160,35 @@ export class Installation {
     this.write("home/.bashrc", `PATH='${path.dirname(gods)}':$PATH\nPS1='$ '\n`);
     const env = {
       ...this.env,
-      // As in ide/bin/ide-start. With PASSWORD, each of a page's requests would cost an Argon2 hash.
-      HASHED_PASSWORD: createHash("sha256").update(PASSWORD).digest("hex"),
-      SHELL: "/bin/bash",
-      EXTENSIONS_GALLERY: "{}",
       PANTHEON_URL: this.engineUrl,
       PANTHEON_TOKEN_FILE: this.tokenFile,
       PANTHEON_GODS_BIN: gods,
     };
-    // Not the package's own launcher, which splits arguments at spaces.
-    const prefix = tool("PANTHEON_TEST_CODE_SERVER", ".tools/code-server");
-    const node = path.join(prefix, "bin/node");
-    const codeServer = [
-      path.join(prefix, "share/code-server/out/node/entry.js"),
-      `--user-data-dir=${this.path("ide")}`,
-      `--extensions-dir=${this.path("extensions")}`,
-    ];
     const extension = path.join(REPOSITORY, "ide/extension/dist/pantheon.vsix");
-    execFileSync(node, [...codeServer, `--install-extension=${extension}`], { env, stdio: "pipe" });
-    const off = ["telemetry", "update-check", "proxy", "workspace-trust", "getting-started-override"];
-    const flags = [`--bind-addr=${new URL(this.ideUrl).host}`, ...off.map((name) => `--disable-${name}`)];
-    const ide = new Service(node, [...codeServer, ...flags, this.project], env);
+    const { folder, project, ideUrl: url } = this;
+    const ide = startCodeServer({
+      prefix: codeServer(),
+      folder,
+      url,
+      password: PASSWORD,
+      extension,
+      project,
+      env,
+    });
     this.services.set("ide", ide);
     await ide.waitUntilServing(`${this.ideUrl}/healthz`);
   }
 }
 
-function built(program: string): string {
+export function claude(): string {
+  return tool("PANTHEON_TEST_CLAUDE", ".tools/claude/node_modules/@anthropic-ai/claude-code/bin/claude.exe");
+}
+
+export function codeServer(): string {
+  return tool("PANTHEON_TEST_CODE_SERVER", ".tools/code-server");
+}
+
+export function built(program: string): string {
   const folder = process.env.PANTHEON_TEST_PROGRAMS ?? path.join(REPOSITORY, "target/debug");
   return existing(path.join(folder, program));
 }

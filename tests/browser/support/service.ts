@@ -10,9 +10,9 @@ export class Service {
   private readonly child: ChildProcess;
   private readonly exited: Promise<unknown>;
 
-  constructor(program: string, args: string[], env: Record<string, string>) {
+  constructor(program: string, args: string[], env: Record<string, string>, cwd?: string) {
     // A process group of its own, so that its children go with it.
-    this.child = spawn(program, args, { env, detached: true, stdio: ["ignore", "pipe", "pipe"] });
+    this.child = spawn(program, args, { env, cwd, detached: true, stdio: ["ignore", "pipe", "pipe"] });
     for (const stream of [this.child.stdout, this.child.stderr]) {
       stream?.setEncoding("utf8").on("data", (text: string) => (this.output += text));
     }

@@ -1,6 +1,7 @@
-import { Failure, messageOf } from "../failure.ts";
-import { readConnection } from "./connection.ts";
+import { Failure } from "../failure.ts";
+import { readConnection, type SecretStore } from "./connection.ts";
 import { failureFrom, type Listener, readAnswerStream, readEditStream } from "./replies.ts";
+import { type Init, send, unreachable } from "./transport.ts";
 import type {
   Answer,
   AskRequest,
@@ -23,11 +24,12 @@ const QUERY_TIMEOUT_MS = 15_000;
 /** Lets an engine refuse a client that is too old or too new for it, rather than misread it. */
 const PROTOCOL_REVISION = "1";
 
-type Init = Omit<RequestInit, "headers"> & { headers?: Record<string, string> };
-
 /** The engine's HTTP API. Every method fails with a `Failure`. */
 export class Engine {
-  constructor(private readonly env: NodeJS.ProcessEnv) {}
+  constructor(
+    private readonly env: NodeJS.ProcessEnv,
+    private readonly store?: SecretStore,
+  ) {}
 
   status(): Promise<EngineStatus> {
     return this.query<EngineStatus>("/status");
@@ -97,25 +99,18 @@ export class Engine {
   }
 
   private async call<T>(route: string, init: Init, read: (response: Response) => Promise<T>): Promise<T> {
-    const { url, token } = await readConnection(this.env);
+    const { url, token, ca } = await readConnection(this.env, this.store);
     try {
       const headers = {
         ...init.headers,
         authorization: `Bearer ${token}`,
         "pantheon-protocol": PROTOCOL_REVISION,
       };
-      // A redirect is not followed: it would carry the user's code to another address.
-      const response = await fetch(url + route, { ...init, headers, redirect: "manual" });
+      const response = await send(url + route, { ...init, headers }, ca);
       if (response.ok) return await read(response);
       throw failureFrom(await response.text(), `${url} answered with HTTP status ${response.status}.`);
     } catch (error) {
-      if (error instanceof Failure) throw error;
-      const cause = messageOf((error instanceof Error ? error.cause : undefined) ?? error);
-      throw new Failure(
-        `No answer from the engine at ${url}${cause && ` (${cause})`}.`,
-        "Check that it is running, and that PANTHEON_URL names it.",
-        "engine_unreachable",
-      );
+      throw error instanceof Failure ? error : unreachable(url, error);
     }
   }
 }
@@ -128,6 +123,7 @@ function json<T>(response: Response): Promise<T> {
   return response.json() as Promise<T>;
 }
 
-function nothing(): Promise<void> {
-  return Promise.resolve();
+/** An unread body would keep its connection. */
+async function nothing(response: Response): Promise<void> {
+  await response.arrayBuffer();
 }

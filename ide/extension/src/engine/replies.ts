@@ -48,7 +48,11 @@ export function failureFrom(body: string, otherwise: string): Failure {
   } catch {
     // Not JSON, which the general message covers.
   }
-  return new Failure(otherwise, "Check that PANTHEON_URL names the engine.", "engine_unreachable");
+  return new Failure(
+    otherwise,
+    "Check that your login or PANTHEON_URL names the engine.",
+    "engine_unreachable",
+  );
 }
 
 /** Puts the time to wait into a hint, unless the engine has. */

@@ -1,5 +1,6 @@
 import { Failure, messageOf } from "../failure.ts";
 import type { Engine } from "./client.ts";
+import { SIGNED_OUT } from "./connection.ts";
 import type { EngineStatus } from "./types.ts";
 
 export interface Standing {
@@ -9,6 +10,7 @@ export interface Standing {
     | "rate limited"
     | "no model key"
     | "unreachable"
+    | "signed out"
     | "token refused"
     | "update needed";
   /** A sentence or two, with the next step if something is wrong. */
@@ -47,6 +49,7 @@ function fromError(error: unknown): Standing {
   const detail = messageOf(error);
   const { code, retryAfterSecs } = error instanceof Failure ? error : {};
   if (code === "rate_limited") return { state: "rate limited", detail, retryAfterSecs };
+  if (code === SIGNED_OUT) return { state: "signed out", detail };
   if (code === "unauthorized") return { state: "token refused", detail };
   if (code === "incompatible_client") return { state: "update needed", detail };
   return { state: "unreachable", detail };

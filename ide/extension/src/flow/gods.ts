@@ -83,13 +83,20 @@ export async function followGods(run: GodsRun): Promise<{ last: CliEvent | undef
   try {
     await once(child, "close");
   } catch (error) {
-    const hint = "Install it on PATH, or name it in the setting pantheon.godsPath.";
-    throw new Failure(`gods could not be started (${messageOf(error)}).`, hint);
+    throw cannotStart(program, error);
   } finally {
     signal.removeEventListener("abort", interrupt);
     leave?.removeEventListener("abort", terminate);
   }
   return { last, exit: child.signalCode ?? `exit code ${String(child.exitCode)}` };
+}
+
+export function cannotStart(program: string, error: unknown): Failure {
+  const hint =
+    error instanceof Error && "code" in error && error.code === "EACCES"
+      ? `It may have lost its execute bit: run \`chmod +x\` on ${program}.`
+      : "Install it on PATH, name it in the setting pantheon.godsPath, or install this platform's package of the extension, which has it.";
+  return new Failure(`gods could not be started (${messageOf(error)}).`, hint);
 }
 
 function parseEvent(line: string): CliEvent | undefined {

@@ -1,11 +1,11 @@
 import { execFile } from "node:child_process";
 import type { CliEvent } from "../engine/types.ts";
 import { Failure } from "../failure.ts";
-import type { GodsRun } from "../flow/gods.ts";
+import { cannotStart, type GodsRun } from "../flow/gods.ts";
 
 type Refusal = Pick<Extract<CliEvent, { type: "error" }>, "error">;
 
-interface JsonRun extends Pick<GodsRun, "program" | "args" | "cwd" | "signal"> {
+interface JsonRun extends Pick<GodsRun, "program" | "args" | "cwd" | "input" | "signal"> {
   /** It is a check, whose document is wanted even if the check fails. */
   isCheck?: boolean;
 }
@@ -13,7 +13,7 @@ interface JsonRun extends Pick<GodsRun, "program" | "args" | "cwd" | "signal"> {
 const MOST_BYTES = 64 << 20;
 
 /** Runs `gods --json …`, and gives the document that it prints. */
-export function godsJson<T>({ program, args, cwd, signal, isCheck }: JsonRun): Promise<T> {
+export function godsJson<T>({ program, args, cwd, input, signal, isCheck }: JsonRun): Promise<T> {
   return new Promise((resolve, reject) => {
     const options = { cwd, signal, killSignal: "SIGINT", maxBuffer: MOST_BYTES } as const;
     const child = execFile(program, ["--json", ...args], options, (error, stdout, stderr) => {
@@ -24,12 +24,11 @@ export function godsJson<T>({ program, args, cwd, signal, isCheck }: JsonRun): P
         const { detail, hint, code } = (document as Refusal).error;
         reject(new Failure(detail, hint, code));
       } else if (document && (!error || isCheck)) resolve(document as T);
-      else if (typeof error?.code === "string") {
-        const hint = "Install it on PATH, or name it in the setting pantheon.godsPath.";
-        reject(new Failure(`gods could not be started (${error.message}).`, hint));
-      } else reject(new Failure("gods ended without a result.", stderr.trim().split("\n", 1)[0]));
+      else if (typeof error?.code === "string") reject(cannotStart(program, error));
+      else reject(new Failure("gods ended without a result.", stderr.trim().split("\n", 1)[0]));
     });
-    child.stdin?.end();
+    // If gods leaves without reading, its document says why.
+    child.stdin?.on("error", () => undefined).end(input);
   });
 }
 

@@ -35,6 +35,10 @@ export class WorkingTrees {
     this.uploaded.delete(root);
   }
 
+  forgetAll(): void {
+    this.uploaded.clear();
+  }
+
   private async run(root: string): Promise<Uploaded> {
     this.waiting.delete(root);
     try {

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { Ctx } from "../ctx.ts";
 import { runEdit } from "../edit/run.ts";
+import { tokenVariable } from "../engine/connection.ts";
 import type { CommandInfo } from "../engine/types.ts";
 import { runFlow } from "../flow/run.ts";
 import { plain } from "../text/plain.ts";
@@ -34,6 +35,12 @@ export async function showMenu(ctx: Ctx): Promise<void> {
     ...(ctx.reviews.all().length + ctx.changes.all().length > 0
       ? [{ label: "$(diff) Reopen Proposal…", command: "pantheon.reopen" }]
       : []),
+    ...(tokenVariable(process.env)
+      ? []
+      : [
+          { label: "$(sign-in) Sign In…", command: "pantheon.signIn" },
+          { label: "$(sign-out) Sign Out", command: "pantheon.signOut" },
+        ]),
     { label: "$(output) Show Log", command: "pantheon.showLog" },
   ];
   const options = { title: "Pantheon", placeHolder: plain(ctx.status.detail) };

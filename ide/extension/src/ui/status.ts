@@ -20,7 +20,6 @@ export class Status implements vscode.Disposable {
     private readonly log: vscode.LogOutputChannel,
   ) {
     this.item.name = "Pantheon";
-    this.item.command = "pantheon.menu";
     this.draw();
     this.item.show();
     void this.check();
@@ -34,6 +33,10 @@ export class Status implements vscode.Disposable {
   /** The engine answers and takes the token, with or without a model. */
   get isReachable(): boolean {
     return ["ready", "no model key"].includes(this.standing.state);
+  }
+
+  get isSignedOut(): boolean {
+    return this.standing.state === "signed out";
   }
 
   get completionModel(): string | undefined {
@@ -77,6 +80,7 @@ export class Status implements vscode.Disposable {
     const state = this.running > 0 ? "working" : this.standing.state;
     const { icon, background } = LOOKS[state];
     this.item.text = `$(${icon}) Pantheon: ${state}`;
+    this.item.command = this.isSignedOut ? "pantheon.signIn" : "pantheon.menu";
     this.item.tooltip = this.standing.detail;
     this.item.backgroundColor = background ? new vscode.ThemeColor(`statusBarItem.${background}`) : undefined;
   }
@@ -89,6 +93,7 @@ const LOOKS: Record<Standing["state"] | "working", { icon: string; background?: 
   "rate limited": { icon: "watch" },
   "no model key": { icon: "key", background: "warningBackground" },
   unreachable: { icon: "debug-disconnect", background: "errorBackground" },
+  "signed out": { icon: "account", background: "warningBackground" },
   "token refused": { icon: "lock", background: "errorBackground" },
   "update needed": { icon: "versions", background: "errorBackground" },
 };

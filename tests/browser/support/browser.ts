@@ -16,9 +16,10 @@ const FLAGS = [
   "--disable-sync",
 ];
 
-export async function launchBrowser(): Promise<{ browser: Browser; page: Page }> {
+export async function launchBrowser(...flags: string[]): Promise<{ browser: Browser; page: Page }> {
   const { PATH = "", HOME = "" } = process.env;
-  const browser = await chromium.launch({ executablePath: findChromium(), args: FLAGS, env: { PATH, HOME } });
+  const args = [...FLAGS, ...flags];
+  const browser = await chromium.launch({ executablePath: findChromium(), args, env: { PATH, HOME } });
   const page = await browser.newPage({ viewport: { width: 1440, height: 850 }, reducedMotion: "reduce" });
   page.setDefaultTimeout(PATIENCE_MS);
   // The editor asks before a reload while a file is unsaved.

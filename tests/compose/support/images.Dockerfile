@@ -47,6 +47,17 @@ FROM pantheon-test/debian AS model
 COPY scripted-model /usr/local/bin/
 CMD ["scripted-model", "--listen", "0.0.0.0:8000"]
 
+# Stands in for caddy. Context: the folder that holds the program.
+FROM pantheon-test/debian AS caddy
+COPY caddy /usr/bin/
+
+# Context: any.
+FROM pantheon-test/debian AS postgres
+RUN apt-get update && apt-get install -y --no-install-recommends postgresql-15 \
+    && echo "listen_addresses = '*'" >> /etc/postgresql/15/main/postgresql.conf \
+    && echo 'host all all samenet trust' >> /etc/postgresql/15/main/pg_hba.conf
+CMD ["pg_ctlcluster", "--foreground", "15", "main", "start"]
+
 # A git host with one empty repository. Context: any.
 FROM pantheon-test/debian AS git
 RUN apt-get update && apt-get install -y --no-install-recommends git openssh-server

@@ -9,6 +9,9 @@ export const FROM_SOURCE = process.env.PANTHEON_TEST_FULL === "1";
 /** The smoke test leaves out the stages that need the images built again. */
 export const ALL_STAGES = FROM_SOURCE || process.env.PANTHEON_TEST_ALL_STAGES === "1";
 
+/** Runs the last stage, of deploy/team, and no other. */
+export const TEAM_ALONE = process.env.PANTHEON_TEST_TEAM === "1";
+
 /** Made by `cargo xtask test`. */
 export const DEBIAN_ARCHIVE = path.join(ROOT, ".tools/images/debian-12.tar");
 
@@ -29,7 +32,11 @@ export async function buildLocalImages(docker: Docker): Promise<void> {
   await buildLocalImage(docker, "git", certificates);
   await buildLocalImage(docker, "gitea", giteaFolder());
   if (ALL_STAGES) await buildLocalImage(docker, "debian-https", certificates);
-  await buildLocalImage(docker, FROM_SOURCE ? "rust" : "cargo", await rustToolchain());
+  if (ALL_STAGES || TEAM_ALONE) {
+    await buildLocalImage(docker, "caddy", path.join(toolFolder("PANTHEON_TEST_CADDY", "caddy"), "bin"));
+    await buildLocalImage(docker, "postgres", certificates);
+  }
+  if (!TEAM_ALONE) await buildLocalImage(docker, FROM_SOURCE ? "rust" : "cargo", await rustToolchain());
   if (!FROM_SOURCE) await buildLocalImage(docker, "programs", debug);
 }
 

@@ -7,6 +7,7 @@ import { Docker } from "./docker.ts";
 import { Gitea } from "./gitea.ts";
 import { Proxy } from "./proxy.ts";
 import { Stack } from "./stack.ts";
+import { Team } from "./team.ts";
 
 export const MODEL_KEY = `dummy-model-${randomUUID()}`;
 export const GIT_TOKEN = `dummy-git-${randomUUID()}`;
@@ -16,6 +17,7 @@ export const DEVELOPER = { name: "Zoë O’Neill", email: "zoe@example.test" };
 export const docker = new Docker();
 export const stack = new Stack(docker);
 export const gitea = new Gitea(stack);
+export const team = new Team(docker, stack);
 export const proxy = new Proxy(docker);
 
 export async function inBrowser(work: (ide: Workbench) => Promise<void>, folder?: string): Promise<void> {

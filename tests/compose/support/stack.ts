@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import fs from "node:fs";
-import net from "node:net";
 import path from "node:path";
 import { ScriptedModel } from "../../browser/support/model.ts";
 import type { Docker } from "./docker.ts";
 import { buildLocalImage, FROM_SOURCE } from "./images.ts";
+import { freePort } from "./ports.ts";
 import { attempt, ROOT, run, type RunOptions } from "./run.ts";
 
 export type Service = "ide" | "pantheon-engine" | "drydock" | "model" | "git" | "gitea";
@@ -91,15 +90,19 @@ export class Stack {
 
   compose(args: string[], options: RunOptions = {}): Promise<string> {
     const files = ["docker-compose.yml", path.join(import.meta.dirname, "override.yml")];
-    const env = {
+    const env = { ...this.variables(), ...options.env };
+    const flags = files.map((file) => `--file=${file}`);
+    return this.docker.run(["compose", ...flags, ...args], { ...options, cwd: this.folder, env });
+  }
+
+  /** What the admin's shell gives Compose. */
+  variables(): Record<string, string> {
+    return {
       PANTHEON_IDE_PORT: String(this.port),
       PANTHEON_DOCKER_SOCKET: this.docker.path("docker.sock"),
       TEST_DEBIAN_IMAGE: this.debianImage,
       TEST_RUST_IMAGE: FROM_SOURCE ? "pantheon-test/rust" : "pantheon-test/cargo",
-      ...options.env,
     };
-    const flags = files.map((file) => `--file=${file}`);
-    return this.docker.run(["compose", ...flags, ...args], { ...options, cwd: this.folder, env });
   }
 
   exec(service: Service, command: string[], input?: string): Promise<string> {
@@ -125,6 +128,10 @@ export class Stack {
       text = text.replace(line, () => `${name}='${value}'`);
     }
     fs.writeFileSync(this.path(".env"), `\uFEFF${text.replaceAll("\n", "\r\n")}`);
+  }
+
+  forgetSettings(): void {
+    this.settings = {};
   }
 
   async inspect(service: Service): Promise<Container> {
@@ -170,12 +177,4 @@ export class Stack {
       "--set=ide.args.EXTENSION_FROM=pantheon-test/extension",
     ];
   }
-}
-
-async function freePort(): Promise<number> {
-  const server = net.createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as net.AddressInfo;
-  await once(server.close(), "close");
-  return port;
 }

@@ -34,10 +34,11 @@ pub fn run_behind() -> io::Result<Output> {
 
 fn shellcheck() -> Result<()> {
     let mut shellcheck = command("shellcheck");
+    shellcheck.arg(root().join("deploy/team/team"));
     for folder in SCRIPT_FOLDERS {
         for script in fs::read_dir(root().join(folder)).with_context(|| format!("cannot list {folder}"))? {
             shellcheck.arg(script?.path());
         }
     }
-    shellcheck.run()
+    shellcheck.arg(root().join("tests/fixtures/make")).run()
 }

@@ -32,6 +32,26 @@ fn lacks_for_tls() -> Vec<Lack> {
     lacking([(has_program("openssl"), "openssl", "install openssl")])
 }
 
+pub fn lacks_for_secret_service() -> Vec<Lack> {
+    lacking([
+        (has_program("dbus-daemon") && has_program("dbus-send"), "D-Bus", "install dbus-daemon and dbus-bin"),
+        (has_program("gnome-keyring-daemon"), "GNOME Keyring", "install gnome-keyring"),
+        (has_program("secret-tool"), "secret-tool", "install libsecret-tools"),
+    ])
+}
+
+pub fn lacks_for_packages() -> Vec<Lack> {
+    let mut lacks = lacks_for_browser();
+    lacks.extend(lacks_for_tls());
+    lacks
+}
+
+pub fn lacks_for_mounts() -> Vec<Lack> {
+    let can_mount =
+        command("unshare").args(["--mount", "mount", "-t", "tmpfs", "tmpfs", "/tmp"]).read().is_ok();
+    lacking([(can_mount, "the right to mount", "run them as root in a virtual machine")])
+}
+
 pub fn lacks_for_go() -> Vec<Lack> {
     lacking([(can_have(&tools::GO), "Go", "install micromamba, or set PANTHEON_TEST_GO")])
 }
@@ -45,6 +65,11 @@ pub fn lacks_for_llama() -> Vec<Lack> {
         (can_have(&tools::LLAMA), "llama.cpp", "install micromamba, or set PANTHEON_TEST_LLAMA"),
         (has_program("curl"), "curl", "install curl"),
     ])
+}
+
+pub fn lacks_for_schemathesis() -> Vec<Lack> {
+    let has_venv = command("python3").args(["-c", "import ensurepip"]).read().is_ok();
+    lacking([(has_venv, "Python with venv", "install python3-venv")])
 }
 
 pub fn lacks_for_browser() -> Vec<Lack> {
@@ -73,11 +98,24 @@ pub fn lacks_for_compose() -> Vec<Lack> {
     lacks.extend(lacks_for_gitea());
     lacks.extend(lacks_for_own_engine());
     lacks.extend(lacking([(
+        can_have(&tools::CADDY),
+        "Caddy",
+        "install micromamba, or set PANTHEON_TEST_CADDY",
+    )]));
+    lacks.extend(lacking([(
         can_have(&tools::COMPOSE),
         "Compose and Buildx",
         "install micromamba, or set PANTHEON_TEST_COMPOSE",
     )]));
     lacks
+}
+
+pub fn lacks_for_helm() -> Vec<Lack> {
+    lacking([(
+        can_have(&tools::KUBERNETES),
+        "Helm and kube-apiserver",
+        "install micromamba, or set PANTHEON_TEST_KUBERNETES",
+    )])
 }
 
 pub fn lacks_for_shellcheck() -> Vec<Lack> {

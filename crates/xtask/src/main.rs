@@ -2,10 +2,12 @@
 
 mod bench;
 mod codegen;
+mod dist;
 mod docker;
 mod lint;
 mod llama;
 mod machine;
+mod packages;
 mod report;
 mod shell;
 mod test;
@@ -18,7 +20,7 @@ use clap::Parser;
 use crate::report::Report;
 
 #[derive(Parser)]
-#[command(bin_name = "cargo xtask", about = "Tests, lints and generates code for Pantheon")]
+#[command(bin_name = "cargo xtask", about = "Tests, lints, generates code for and packs Pantheon")]
 enum Task {
     /// Install what the tests need into .tools/, build, and run the tests
     Test(test::Args),
@@ -28,6 +30,8 @@ enum Task {
     Codegen,
     /// Time the release programs against their targets
     Bench(bench::Args),
+    /// Build the programs and the extension, and pack them into target/dist
+    Dist(dist::Args),
 }
 
 fn main() -> ExitCode {
@@ -37,6 +41,7 @@ fn main() -> ExitCode {
         Task::Test(args) => test::run(&args, &mut report),
         Task::Lint => lint::run(&mut report),
         Task::Bench(args) => bench::run(&args, &mut report),
+        Task::Dist(args) => dist::run(&args, &mut report),
         Task::Codegen => codegen::run(&mut report),
     };
     eprint!("\n{report}");

@@ -83,5 +83,5 @@ impl Door {
 
 fn unauthorized(detail: &str) -> Failure {
     Failure::new(ErrorCode::Unauthorized, detail)
-        .hint("An admin makes one with `pantheon-engine token create USER`. Put it in PANTHEON_TOKEN.")
+        .hint("An admin makes one with `pantheon-engine token create USER`. Give it to `gods login`, or put it in PANTHEON_TOKEN.")
 }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 use git2::{ObjectType, Oid};
 use pantheon_embed::Embedder;
@@ -25,6 +26,14 @@ struct Open {
     owner: String,
     project_id: String,
     project: Arc<Project>,
+    used: SystemTime,
+}
+
+/// When an open index was last asked for.
+pub struct Use {
+    pub project_id: String,
+    pub folder: PathBuf,
+    pub at: SystemTime,
 }
 
 impl Indexes {
@@ -42,6 +51,40 @@ impl Indexes {
         find(&mut self.open(), owner, project_id)?.ready(tree)
     }
 
+    /// It has a folder for each index, whose time of change is that of its last update.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn uses(&self) -> Vec<Use> {
+        let of = |open: &Open| Use {
+            project_id: open.project_id.clone(),
+            folder: open.project.folder.clone(),
+            at: open.used,
+        };
+        self.open().iter().map(of).collect()
+    }
+
+    /// For a project that has lost objects: its index is no longer [ready](Self::ready) at a tree that is gone.
+    pub fn outdate(&self, project_id: &str, is_gone: impl FnOnce(Oid) -> bool) {
+        let project = self.open().iter().find(|it| it.project_id == project_id).map(|it| it.project.clone());
+        if let Some(project) = project {
+            project.outdate(is_gone);
+        }
+    }
+
+    /// Closes the index in `folder`, and calls `remove` while nobody can open it.
+    pub fn unless_used_after(&self, time: SystemTime, folder: &Path, remove: impl FnOnce() -> bool) -> bool {
+        let mut open = self.open();
+        let place = open.iter().position(|open| open.project.folder == folder);
+        if place.is_some_and(|place| open[place].used > time || Arc::strong_count(&open[place].project) > 1) {
+            return false;
+        }
+        let (_freed_without_the_lock, is_removed) = (place.and_then(|place| open.remove(place)), remove());
+        drop(open);
+        is_removed
+    }
+
     fn project(&self, owner: &str, project_id: &str) -> Result<Arc<Project>, Failure> {
         let mut open = self.open();
         if let Some(project) = find(&mut open, owner, project_id) {
@@ -55,6 +98,7 @@ impl Indexes {
             owner: owner.into(),
             project_id: project_id.into(),
             project: project.clone(),
+            used: SystemTime::now(),
         });
 
         // One that is in use stays, so that no folder ever has two writers.
@@ -76,7 +120,7 @@ impl Indexes {
 
 fn find(open: &mut VecDeque<Open>, owner: &str, project_id: &str) -> Option<Arc<Project>> {
     let place = open.iter().position(|open| open.owner == owner && open.project_id == project_id)?;
-    let found = open.remove(place)?;
+    let found = Open { used: SystemTime::now(), ..open.remove(place)? };
     let project = found.project.clone();
     open.push_front(found);
     Some(project)

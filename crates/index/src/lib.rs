@@ -23,7 +23,7 @@ use std::sync::Arc;
 use pantheon_protocol::{Failure, IndexState, SearchMode, SearchResults};
 
 pub use context::{Selected, Wish, tokens};
-pub use indexes::Indexes;
+pub use indexes::{Indexes, Use};
 
 /// One tree, as it can be searched. It stays valid while the project's index moves on.
 #[derive(Clone)]

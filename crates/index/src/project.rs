@@ -1,7 +1,9 @@
 //! Moves one project's index from tree to tree.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
 use git2::{Oid, Repository};
 use pantheon_embed::{Embedder, Vectors};
@@ -14,7 +16,7 @@ use crate::shelf::Shelf;
 use crate::view::View;
 
 pub(crate) struct Project {
-    folder: PathBuf,
+    pub folder: PathBuf,
     owner: String,
     embedder: Option<Embedder>,
     latest: Mutex<Option<Index>>,
@@ -34,6 +36,12 @@ impl Project {
 
     pub fn ready(&self, tree: Oid) -> Option<Index> {
         self.latest().filter(|index| index.view.listing.tree == tree)
+    }
+
+    pub fn outdate(&self, is_gone: impl FnOnce(Oid) -> bool) {
+        if self.latest().is_some_and(|index| is_gone(index.view.listing.tree)) {
+            *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        }
     }
 
     pub fn at(&self, objects: &Path, tree: Oid) -> Result<Index, Failure> {
@@ -56,6 +64,7 @@ impl Project {
             None => stores.insert(self.open()?),
         };
         let updated_files = shelf.stock(objects, &listing)?;
+        let _dates_its_use = File::open(&self.folder).and_then(|it| it.set_modified(SystemTime::now()));
         let view = Arc::new(View::new(objects, listing, shelf.shards()));
         let meaning = vectors.clone().map(|vectors| Meaning::new(vectors, &view, earlier.as_ref()));
         let index = Index { view, meaning: meaning.transpose()?.map(Arc::new), updated_files: 0 };

@@ -175,7 +175,8 @@ impl Registry {
         replace().map_err(unwritable)
     }
 
-    fn lock(&self) -> Result<File, Failure> {
+    /// Nothing is installed or removed while the file is open.
+    pub fn lock(&self) -> Result<File, Failure> {
         let file = fs::create_dir_all(&self.root).and_then(|()| File::create(self.root.join(LOCK)));
         file.and_then(|file| file.lock().map(|()| file)).map_err(unwritable)
     }

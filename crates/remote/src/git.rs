@@ -6,18 +6,19 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pantheon_process::Output;
+use pantheon_process::{Output, Process};
 use pantheon_protocol::{ErrorCode, Failure};
 use secrecy::ExposeSecret;
 use tokio::process::Command;
 
 use crate::address::Address;
 use crate::credentials::Access;
+use crate::stall::stalled;
 use crate::{KnownHosts, SshHost};
 
 /// For commands that move no objects.
 pub(crate) const QUERY_TIMEOUT: Duration = Duration::from_secs(60);
-/// A transfer that stalls ends much sooner, by git's and ssh's own limits.
+/// A transfer that stalls ends much sooner.
 pub(crate) const TRANSFER_TIMEOUT: Duration = Duration::from_secs(3600);
 const QUOTED_CHARS: usize = 1500;
 
@@ -33,7 +34,6 @@ const CONFIG: &[&str] = &[
     // A redirect could lead to a remote that is not allowed.
     "http.followRedirects=false",
     "http.lowSpeedLimit=1",
-    "http.lowSpeedTime=60",
 ];
 
 /// git gives this to a shell, so the paths in it come from variables.
@@ -44,14 +44,28 @@ const SSH_COMMAND: &str = "ssh -F none -i \"$KEY_FILE\" -o IdentitiesOnly=yes -o
 pub(crate) struct Git {
     trusted_hosts: PathBuf,
     variables: Vec<(String, String)>,
+    silence: Duration,
     home: PathBuf,
+    /// A check would take a pack that goes under it for damage.
+    pub repacking: tokio::sync::RwLock<()>,
 }
 
 impl Git {
-    pub fn new(known_hosts: KnownHosts, variables: Vec<(String, String)>, home: &Path) -> io::Result<Self> {
+    pub fn new(
+        known_hosts: KnownHosts,
+        variables: Vec<(String, String)>,
+        silence: Duration,
+        home: &Path,
+    ) -> io::Result<Self> {
         std::fs::write(home.join("known_hosts"), known_hosts.fixed_lines())?;
         std::fs::write(home.join(".gitconfig"), GLOBAL_CONFIG)?;
-        Ok(Self { trusted_hosts: known_hosts.file, variables, home: home.to_owned() })
+        Ok(Self {
+            trusted_hosts: known_hosts.file,
+            variables,
+            silence,
+            home: home.to_owned(),
+            repacking: <_>::default(),
+        })
     }
 
     pub async fn version(&self) -> Result<String, Failure> {
@@ -70,13 +84,23 @@ impl Git {
         let (mut command, remote) = (self.command(folder), &access.route);
         command.env("GIT_ALLOW_PROTOCOL", remote.protocol()).args(args);
         let secrets = self.authenticate(&mut command, access).await?;
-        let mut output =
-            pantheon_process::run(&mut command, limit).await.map_err(|error| match error.kind() {
-                io::ErrorKind::TimedOut => {
-                    failed(format!("The remote {remote} gave {error}.")).hint("Try again later.")
-                }
-                _ => cannot_run(error),
-            })?;
+        let process = Process::spawn(&mut command).map_err(cannot_run)?;
+        let group = process.group().map_or(0, |group| group.as_raw_pid());
+        let output = tokio::select! {
+            biased;
+            output = process.finish_within(limit) => output,
+            () = stalled(group, self.silence) => {
+                let detail = format!("The remote {remote} gave no answer in {} seconds.", self.silence.as_secs());
+                let hint = "Try again later. If it is only slow, an admin can raise PANTHEON_REMOTE_SILENCE_SECS.";
+                return Err(failed(detail).hint(hint));
+            }
+        };
+        let mut output = output.map_err(|error| match error.kind() {
+            io::ErrorKind::TimedOut => {
+                failed(format!("The remote {remote} gave {error}.")).hint("Try again later.")
+            }
+            _ => cannot_run(error),
+        })?;
         // A server may quote the request.
         for secret in secrets {
             output.stderr = output.stderr.replace(&secret, "[token]");
@@ -93,6 +117,8 @@ impl Git {
             .env("LC_ALL", "C")
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_TERMINAL_PROMPT", "0")
+            // For a kernel on which the engine cannot see a stall for itself.
+            .env("GIT_HTTP_LOW_SPEED_TIME", (2 * self.silence.as_secs()).to_string())
             // Never a repository that happens to lie around the folder.
             .env("GIT_CEILING_DIRECTORIES", folder.parent().unwrap_or(folder))
             .args(CONFIG.iter().flat_map(|setting| ["-c", setting]));
@@ -226,6 +252,12 @@ pub(crate) async fn explain(access: &Access, stderr: &str) -> Failure {
         Trouble::Unreachable => in_its_words.hint("Check the remote's URL. If the engine needs a proxy, set PANTHEON_PROXY in .env."),
         Trouble::Other => in_its_words.hint("Check the remote's URL, and that the engine's credential may see the repository."),
     }
+}
+
+/// In the words of the system, or of git. A server's own disk does not count.
+pub fn tells_of_full_disk(text: &str) -> bool {
+    const SIGNS: [&str; 3] = ["No space left on device", "Disk quota exceeded", "Out of diskspace"];
+    text.lines().any(|line| !line.starts_with("remote:") && SIGNS.iter().any(|sign| line.contains(sign)))
 }
 
 /// What the server and git said, on one line and without git's advice to a person at a terminal.

@@ -8,11 +8,14 @@ mod branch;
 mod credentials;
 mod diagnosis;
 mod git;
+mod health;
 mod known_hosts;
 mod mirror;
 mod patterns;
 mod relay;
 mod ssh_key;
+mod stall;
+mod upkeep;
 
 #[cfg(test)]
 mod properties;
@@ -21,6 +24,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use pantheon_protocol::{ErrorCode, Failure};
 use sha2::{Digest, Sha256};
@@ -28,6 +32,7 @@ use sha2::{Digest, Sha256};
 pub use address::Address;
 pub use branch::BranchName;
 pub use credentials::{Credential, Login, Scope};
+pub use git::tells_of_full_disk;
 pub use known_hosts::{HostKey, KnownHosts, SshHost};
 pub use mirror::{Branches, Mirror, PushError};
 pub use pantheon_forge::{Draft, GitHubApp, Kind as ForgeKind};
@@ -50,6 +55,8 @@ pub struct RemoteSettings {
     pub mirrors: PathBuf,
     /// The variables that git is given: its search path, its proxy, and which certificates to trust.
     pub variables: Vec<(String, String)>,
+    /// How long a transfer may stand still.
+    pub silence: Duration,
     /// For forges' APIs.
     pub client: reqwest::Client,
 }
@@ -72,7 +79,7 @@ impl Remotes {
             allowed: settings.allowed,
             data_folder: resolve_links(&settings.data_folder),
             credentials: Credentials::new(settings.credentials, settings.client),
-            git: Arc::new(Git::new(settings.known_hosts, settings.variables, private)?),
+            git: Arc::new(Git::new(settings.known_hosts, settings.variables, settings.silence, private)?),
             folder: settings.mirrors,
             mirrors: Mutex::default(),
         })
@@ -145,6 +152,7 @@ mod tests {
             known_hosts: KnownHosts { from_settings: String::new(), file: path("known_hosts") },
             mirrors: path("mirrors"),
             variables: Vec::new(),
+            silence: Duration::from_secs(60),
             client: reqwest::Client::new(),
         };
         let remotes = Remotes::new(settings, root.path()).unwrap();

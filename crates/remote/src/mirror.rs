@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant, SystemTime};
 
 use git2::{Oid, Repository};
 use pantheon_forge::Draft;
@@ -10,6 +11,7 @@ use walkdir::WalkDir;
 
 use crate::credentials::{Access, Account};
 use crate::git::{self, Git, QUERY_TIMEOUT, TRANSFER_TIMEOUT};
+use crate::health::{Health, remove_partial_objects};
 use crate::{Address, BranchName, short_hash};
 
 /// An allowed remote, and the bare repository that caches its objects.
@@ -19,7 +21,7 @@ pub struct Mirror {
     access: Access,
     folder: PathBuf,
     git: Arc<Git>,
-    creating: std::sync::Mutex<()>,
+    pub(crate) health: Health,
     fetching: Mutex<()>,
     pushing: Mutex<()>,
 }
@@ -54,7 +56,7 @@ impl Mirror {
             access,
             folder,
             git,
-            creating: <_>::default(),
+            health: Health::default(),
             fetching: Mutex::default(),
             pushing: Mutex::default(),
         }
@@ -74,11 +76,35 @@ impl Mirror {
 
     /// The bare repository, which is made if the cache has lost it.
     pub fn repository(&self) -> Result<&Path, Failure> {
-        let _alone = self.creating.lock();
-        if Repository::open_bare(&self.folder).is_err() {
-            Repository::init_bare(&self.folder).map_err(Failure::internal)?;
-        }
+        self.health.provide(&self.folder)?;
+        let _dates_its_use =
+            std::fs::File::open(&self.folder).and_then(|it| it.set_modified(SystemTime::now()));
         Ok(&self.folder)
+    }
+
+    /// Whether work that began at that moment may have failed for damage to the mirror, which is then made anew.
+    pub async fn was_to_blame(&self, failure: &Failure, began: Instant) -> bool {
+        if failure.code != ErrorCode::Internal {
+            return false;
+        }
+        let _alone = self.fetching.lock().await;
+        if !self.health.was_emptied_since(began) {
+            self.health.check(&self.git, &self.folder).await;
+        }
+        self.health.was_emptied_since(began)
+    }
+
+    /// Does the work once more if the mirror was to blame for its failure.
+    pub async fn mending<T, F: Future<Output = Result<T, Failure>>>(
+        &self,
+        work: impl Fn() -> F,
+    ) -> Result<T, Failure> {
+        let began = Instant::now();
+        let failure = match work().await {
+            Ok(value) => return Ok(value),
+            Err(failure) => failure,
+        };
+        if self.was_to_blame(&failure, began).await { work().await } else { Err(failure) }
     }
 
     pub async fn branches(&self) -> Result<Branches, Failure> {
@@ -125,7 +151,11 @@ impl Mirror {
         let folder = self.repository()?;
         // Hashed, so that a branch `a` that is long gone does not block `a/b`.
         let cached = format!("refs/mirror/{}", short_hash(&branch.reference()));
-        let cached_tip = || Repository::open_bare(folder)?.refname_to_id(&cached);
+        let cached_tip = || {
+            let repository = Repository::open_bare(folder)?;
+            let tip = repository.find_commit(repository.refname_to_id(&cached)?)?;
+            tip.tree().map(|_| tip.id())
+        };
         if !cached_tip().is_ok_and(|tip| tip == advertised) {
             self.fetch_refspecs(&[format!("+{}:{cached}", branch.reference())]).await?;
         }
@@ -156,6 +186,9 @@ impl Mirror {
 
     async fn fetch_refspecs(&self, refspecs: &[String]) -> Result<(), Failure> {
         let _alone = self.fetching.lock().await;
+        if self.health.is_suspect.swap(false, Ordering::Relaxed) {
+            self.health.check(&self.git, &self.folder).await;
+        }
         remove_stale_locks(&self.folder);
         let url = self.access.route.to_string();
         let mut fetch = vec![
@@ -167,6 +200,13 @@ impl Mirror {
             "--no-write-fetch-head",
         ];
         fetch.extend(["--", &url].into_iter().chain(refspecs.iter().map(String::as_str)));
+        let began = Instant::now();
+        let Err(failure) = self.run(&fetch, TRANSFER_TIMEOUT).await else { return Ok(()) };
+        remove_partial_objects(&self.folder);
+        self.health.check(&self.git, &self.folder).await;
+        if !self.health.was_emptied_since(began) {
+            return Err(failure);
+        }
         self.run(&fetch, TRANSFER_TIMEOUT).await.map(drop)
     }
 
@@ -250,6 +290,8 @@ impl Mirror {
         let output = self.git.run(&self.access, self.repository()?, args, limit).await?;
         if output.status.success() {
             Ok(output.text())
+        } else if git::tells_of_full_disk(&output.stderr) {
+            Err(Failure::internal(format!("git cannot write the mirror: {}", git::words(&output.stderr))))
         } else {
             Err(git::explain(&self.access, &output.stderr).await)
         }

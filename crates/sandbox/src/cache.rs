@@ -6,17 +6,17 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use sha2::{Digest, Sha256};
 use tar::{Archive, EntryType};
 use tempfile::NamedTempFile;
 
-use crate::Order;
 use crate::limit::MB;
 use crate::mask::Mask;
 use crate::registries::HomeFile;
 use crate::tree::{HOME, TREE, Tree, archived, normal};
+use crate::{Order, Settings};
 
 pub const END_OF_ARCHIVE: [u8; 1024] = [0; 1024];
 const UNFINISHED: &str = "unfinished-";
@@ -25,6 +25,7 @@ const UNFINISHED: &str = "unfinished-";
 pub struct Cache {
     folder: PathBuf,
     most_bytes: u64,
+    age: Option<Duration>,
 }
 
 /// An entry of an archive, by its place there.
@@ -39,14 +40,15 @@ pub struct Member {
 }
 
 impl Cache {
-    pub fn open(folder: &Path, most_mb: u64) -> io::Result<Self> {
+    pub fn open(folder: &Path, settings: &Settings) -> io::Result<Self> {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         for entry in fs::read_dir(folder)?.flatten() {
             if entry.file_name().to_string_lossy().starts_with(UNFINISHED) {
                 fs::remove_file(entry.path())?;
             }
         }
-        let cache = Self { folder: folder.to_owned(), most_bytes: most_mb * MB };
+        let cache =
+            Self { folder: folder.to_owned(), most_bytes: settings.cache_mb * MB, age: settings.keep_unused };
         cache.trim()?;
         Ok(cache)
     }
@@ -111,7 +113,7 @@ impl Cache {
     }
 
     /// Removes those that were used longest ago.
-    fn trim(&self) -> io::Result<()> {
+    pub fn trim(&self) -> io::Result<()> {
         let described = |entry: fs::DirEntry| {
             let (path, facts) = (entry.path(), entry.metadata().ok()?);
             (path.extension()? == "tar").then_some((facts.modified().ok()?, facts.len(), path))
@@ -119,9 +121,11 @@ impl Cache {
         let mut entries: Vec<_> = fs::read_dir(&self.folder)?.flatten().filter_map(described).collect();
         entries.sort();
         let mut total = 0;
-        for (_, size, path) in entries.iter().rev() {
+        for (used, size, path) in entries.iter().rev() {
             total += size;
-            if total > self.most_bytes {
+            if total > self.most_bytes
+                || self.age.is_some_and(|age| used.elapsed().is_ok_and(|idle| idle > age))
+            {
                 // Another run may have been first.
                 fs::remove_file(path).ok();
             }

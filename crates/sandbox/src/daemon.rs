@@ -1,5 +1,7 @@
 //! The connection to Docker or Podman, and its images. Only fields of API 1.41 are used.
 
+use std::sync::Arc;
+
 use bollard::errors::Error;
 use bollard::query_parameters::CreateImageOptions;
 use futures_util::TryStreamExt;
@@ -8,6 +10,7 @@ use tokio::time::{Duration, timeout};
 
 use crate::Progress;
 use crate::output::Feed;
+use crate::pulls::{Pulled, Pulls};
 use crate::validate::reference;
 
 const REQUEST_SECS: u64 = 60;
@@ -20,6 +23,7 @@ pub struct Daemon {
     pub is_podman: bool,
     pub cpus: f64,
     pub can_limit_swap: bool,
+    pulls: Arc<Pulls>,
 }
 
 #[derive(Clone)]
@@ -37,7 +41,7 @@ pub struct Image {
 }
 
 impl Daemon {
-    pub async fn connect(socket: &str) -> Result<Self, Failure> {
+    pub async fn connect(socket: &str, pulls: Arc<Pulls>) -> Result<Self, Failure> {
         let silent = |error: Error| {
             unavailable(format!("Docker does not answer at {socket}: {error}."))
                 .hint("Start Docker, and check that this user may open its socket.")
@@ -59,15 +63,23 @@ impl Daemon {
                 .hint("Turn that cgroup controller on. Rootless Docker needs cgroup v2, with delegation."));
         }
         let cpus = info.ncpu.unwrap_or(1) as f64;
-        Ok(Self { api, description, is_podman, cpus, can_limit_swap: info.swap_limit != Some(false) })
+        Ok(Self { api, description, is_podman, cpus, can_limit_swap: info.swap_limit != Some(false), pulls })
     }
 
     pub async fn image(&self, name: &str, feed: &Feed) -> Result<Image, Failure> {
+        self.pulls.note_use(name).await;
         let found = match self.api.inspect_image(name).await {
             Err(error) if is_absent(&error) => {
                 feed.send(Progress::Preparing { message: format!("Pulling {name}") });
                 self.pull(name).await?;
-                self.api.inspect_image(name).await
+                self.api.inspect_image(name).await.inspect(|found| {
+                    let (id, bytes) = (found.id.clone().unwrap_or_default(), found.size.unwrap_or_default());
+                    if let Err(error) =
+                        self.pulls.add(&Pulled { name: name.into(), id, bytes: bytes.unsigned_abs() })
+                    {
+                        tracing::warn!("The image {name} will never be collected: {error}");
+                    }
+                })
             }
             other => other,
         };

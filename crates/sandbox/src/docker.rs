@@ -2,7 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -18,6 +18,7 @@ use crate::build::{Build, check_enabled};
 use crate::cache::Cache;
 use crate::daemon::{Daemon, unavailable};
 use crate::output::{Feed, join_output};
+use crate::pulls::Pulls;
 use crate::resources::{Owner, Resources};
 use crate::run::Run;
 use crate::spare::Spares;
@@ -30,6 +31,7 @@ const CHECK_PATIENCE: Duration = Duration::from_secs(10);
 const READER_PATIENCE: Duration = Duration::from_secs(10);
 /// How long it is believed what Docker said of itself. It starts three programs to answer.
 const DAEMON_MEMORY: Duration = Duration::from_secs(10 * 60);
+const COLLECT_EVERY: Duration = Duration::from_hours(1);
 
 pub struct Docker {
     shared: Arc<Shared>,
@@ -41,6 +43,7 @@ struct Shared {
     socket: String,
     settings: Settings,
     cache: Cache,
+    pulls: Arc<Pulls>,
     owner: Arc<Owner>,
     places: Semaphore,
     spares: Arc<Spares>,
@@ -61,7 +64,8 @@ impl Docker {
                 "`{socket}` is not a Docker socket. Give one like unix:///var/run/docker.sock."
             ));
         }
-        let cache = Cache::open(cache, settings.cache_mb).map_err(|error| {
+        let pulls = Arc::new(Pulls::new(cache, &settings));
+        let cache = Cache::open(cache, &settings).map_err(|error| {
             format!(
                 "The sandbox's cache, {}, cannot be used: {error}. Check the folder's owner.",
                 cache.display()
@@ -74,12 +78,15 @@ impl Docker {
             socket: socket.to_owned(),
             settings,
             cache,
+            pulls,
             owner,
             places,
             spares,
             known: Mutex::default(),
         });
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            let collection = stopping.clone().run_until_cancelled_owned(collect(Arc::downgrade(&shared)));
+            tasks.spawn_on(collection, &runtime);
             let shared = shared.clone();
             tasks.spawn_on(async move { timeout(CHECK_PATIENCE, shared.connect()).await.is_ok() }, &runtime);
         }
@@ -151,9 +158,24 @@ impl Sandbox for Docker {
     }
 }
 
+/// Removes old installs and images.
+async fn collect(shared: Weak<Shared>) {
+    while let Some(shared) = shared.upgrade() {
+        if let Err(error) = shared.cache.trim() {
+            tracing::warn!("Old installs cannot be removed: {error}");
+        }
+        for image in shared.pulls.due() {
+            let Ok(daemon) = shared.reconnect().await else { break };
+            shared.pulls.remove(&daemon.api, &image).await;
+        }
+        drop(shared);
+        tokio::time::sleep(COLLECT_EVERY).await;
+    }
+}
+
 impl Shared {
     async fn connect(&self) -> Result<Daemon, Failure> {
-        let connected = Daemon::connect(&self.socket).await;
+        let connected = Daemon::connect(&self.socket, self.pulls.clone()).await;
         *self.known.lock().unwrap_or_else(PoisonError::into_inner) =
             connected.clone().ok().map(|daemon| (daemon, Instant::now()));
         let daemon = connected?;

@@ -14,6 +14,7 @@ mod order;
 mod outline;
 mod output;
 mod probe;
+mod pulls;
 mod registries;
 mod reports;
 mod resources;

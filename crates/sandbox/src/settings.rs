@@ -16,6 +16,9 @@ pub struct Settings {
     pub(crate) spares: usize,
     pub(crate) spare_time: Duration,
     pub(crate) cache_mb: u64,
+    /// For cached installs and pulled images. `None` is no limit.
+    pub(crate) keep_unused: Option<Duration>,
+    pub(crate) images_mb: Option<u64>,
     pub(crate) allows_network: bool,
     pub(crate) allows_builds: bool,
     pub(crate) images: Images,
@@ -41,6 +44,9 @@ impl Settings {
             spares: variables.number("PANTHEON_SANDBOX_SPARES", 2, 0..=256)? as usize,
             spare_time: seconds("PANTHEON_SANDBOX_SPARE_SECS", 600)?,
             cache_mb: variables.number("PANTHEON_SANDBOX_CACHE_MB", 10_240, 0..=1 << 30)?,
+            keep_unused: (variables.limit("PANTHEON_SANDBOX_KEEP_DAYS", 30, 36_500)?)
+                .map(|days| Duration::from_hours(24 * days)),
+            images_mb: variables.limit("PANTHEON_SANDBOX_IMAGES_MB", 20_480, 1 << 30)?,
             allows_network: variables.switch("PANTHEON_SANDBOX_NETWORK")?,
             allows_builds: variables.switch("PANTHEON_SANDBOX_BUILDS")?,
             images: Images::parse(variables.text("PANTHEON_SANDBOX_IMAGES").as_deref())?,
@@ -80,6 +86,15 @@ impl Variables<'_> {
         text.parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
             format!("{name} is `{text}`. Give a whole number from {} to {}.", range.start(), range.end())
         })
+    }
+
+    fn limit(&self, name: &str, default: u64, most: u64) -> Result<Option<u64>, String> {
+        if self.text(name).is_some_and(|text| text.eq_ignore_ascii_case("unlimited")) {
+            return Ok(None);
+        }
+        self.number(name, default, 1..=most)
+            .map(Some)
+            .map_err(|error| error + " To keep all, give `unlimited`.")
     }
 
     fn cpus(&self) -> Result<f64, String> {
@@ -124,6 +139,7 @@ pub mod tests {
         for (name, value) in [
             ("PANTHEON_SANDBOX_MEMORY_MB", "2g"),
             ("PANTHEON_SANDBOX_TIMEOUT_SECS", "0"),
+            ("PANTHEON_SANDBOX_KEEP_DAYS", "0"),
             ("PANTHEON_SANDBOX_CPUS", "NaN"),
             ("PANTHEON_SANDBOX_NETWORK", "perhaps"),
             ("PANTHEON_SANDBOX_IMAGES", "https://images.test/python"),

@@ -30,6 +30,8 @@ pub struct StoredJob {
     pub cancel_requested: bool,
     /// For a job that pushes another's commit: why the secrets that were found in it are none.
     pub allowance: Option<String>,
+    /// How many of its attempts ended by [`Store::hand_back`].
+    pub handed_back: i64,
 }
 
 pub struct JobQuery<'a> {
@@ -142,15 +144,6 @@ impl Store {
         let select = sql("SELECT pack FROM job_packs WHERE job_id = $1");
         select.bind(job_id).optional(&self.db).await
     }
-
-    /// Deletes the packs of finished jobs that are past their time. The jobs and their logs stay.
-    pub async fn delete_expired_packs(&self) -> Result<u64> {
-        let delete = sql(
-            "DELETE FROM job_packs
-             WHERE EXISTS (SELECT 1 FROM jobs WHERE id = job_id AND finished_at IS NOT NULL AND COALESCE(kept_until, 0) <= $1)",
-        );
-        delete.bind(now()).execute(&self.db).await
-    }
 }
 
 pub(crate) fn read_job(row: &Row) -> Result<StoredJob> {
@@ -175,6 +168,7 @@ pub(crate) fn read_job(row: &Row) -> Result<StoredJob> {
         request: optional_json(row, "request")?,
         cancel_requested: row.get::<i64>("cancel_requested")? != 0,
         allowance: row.get("allowance")?,
+        handed_back: row.get("handed_back")?,
     })
 }
 

@@ -11,7 +11,7 @@ pub struct Upload {
 impl Store {
     pub async fn create_project(&self, owner: &str) -> Result<String> {
         let id = new_id()?;
-        let insert = sql("INSERT INTO projects (id, owner, created_at) VALUES ($1, $2, $3)");
+        let insert = sql("INSERT INTO projects (id, owner, created_at, used_at) VALUES ($1, $2, $3, $3)");
         insert.bind(&id).bind(owner).bind(now()).execute(&self.db).await?;
         Ok(id)
     }
@@ -25,14 +25,17 @@ impl Store {
         self.replace_uploads(project_id, &[], pack).await
     }
 
-    /// Puts one pack in place of these uploads, whose objects it must hold.
+    /// Puts one pack in place of these uploads, whose objects it must hold. If another engine has been quicker,
+    /// nothing changes.
     pub async fn replace_uploads(&self, project_id: &str, ids: &[String], pack: Vec<u8>) -> Result<()> {
         let mut transaction = self.db.begin().await?;
         let insert = sql("INSERT INTO uploads (id, project_id, created_at, pack) VALUES ($1, $2, $3, $4)");
         insert.bind(new_id()?).bind(project_id).bind(now()).bind(pack).execute(&mut transaction).await?;
         for id in ids {
             let delete = sql("DELETE FROM uploads WHERE id = $1 AND project_id = $2");
-            delete.bind(id).bind(project_id).execute(&mut transaction).await?;
+            if delete.bind(id).bind(project_id).execute(&mut transaction).await? == 0 {
+                return Ok(());
+            }
         }
         transaction.commit().await
     }

@@ -6,11 +6,13 @@ mod agents;
 mod ask;
 mod build;
 mod cache;
+mod collect;
 mod completion;
 mod context;
 mod edit;
 mod flow;
 mod grants;
+mod job_diff;
 mod jobs;
 mod knowledge;
 mod live;
@@ -18,23 +20,27 @@ mod objects;
 mod planning;
 mod plugins;
 mod projects;
+mod prompts;
 mod pull_request;
 mod relay;
+mod resumable;
 mod run;
 mod sandbox;
 mod search;
 mod status;
+mod storage;
 mod worker;
 
+use std::collections::HashSet;
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use pantheon_agent::Agents;
 use pantheon_index::Indexes;
 use pantheon_model::Gateway;
-use pantheon_prompt::Catalog;
+use pantheon_prompt::Prompts;
 use pantheon_protocol::{ErrorCode, Failure};
 use pantheon_remote::Remotes;
 use pantheon_sandbox::Sandbox;
@@ -43,20 +49,25 @@ use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub use collect::Keep;
 pub use completion::COMPLETE_COMMAND;
 pub use flow::{Committer, check_author};
 pub use grants::covers_command;
+pub use job_diff::JobDiff;
 pub use live::{Live, Update};
 pub use sandbox::{RUN_COMMAND, RunUpdate, Running};
+pub use storage::name_full_disk;
 
 const PATH_BYTES: usize = 4096;
 /// How many paths a message names.
 const NAMED: usize = 10;
+/// After a drain, how long the unfinished jobs get to be handed back. Past that, their leases run out.
+const HAND_BACK: Duration = Duration::from_secs(5);
 
 /// What the workflows are made of.
 pub struct Parts {
     pub store: Store,
-    pub catalog: Catalog,
+    pub prompts: Prompts,
     pub gateway: Arc<Gateway>,
     pub agents: Agents,
     pub mcp: pantheon_mcp::Servers,
@@ -79,6 +90,7 @@ pub struct Settings {
     pub context_tokens: u32,
     /// How long a job's commit can be fetched.
     pub keep_commits: Duration,
+    pub keep: Keep,
     pub committer: Committer,
     pub job_limits: JobLimits,
     /// The admin's patterns, over the built-in ones and a repository's own.
@@ -109,6 +121,8 @@ pub struct Engine {
     halted: CancellationToken,
     /// A permit for each flow or task of a build that may run.
     workers: Arc<Semaphore>,
+    /// The jobs whose end waits for room in the database.
+    unrecorded: Arc<Mutex<HashSet<String>>>,
     projects: Arc<projects::Projects>,
     caches: Arc<cache::Caches>,
     knowledge: Arc<knowledge::Copies>,
@@ -127,12 +141,16 @@ impl Engine {
             tasks: TaskTracker::new(),
             draining: CancellationToken::new(),
             halted: CancellationToken::new(),
+            unrecorded: Arc::default(),
             projects: Arc::default(),
             knowledge: Arc::default(),
             tool_checks: Arc::default(),
         };
         engine.tasks.spawn(engine.clone().dispatch());
-        engine.tasks.spawn(engine.clone().sweep());
+        if engine.parts.prompts.has_folder() {
+            engine.tasks.spawn(engine.clone().follow_prompts());
+        }
+        engine.tasks.spawn(engine.clone().collect());
         Ok(engine)
     }
 
@@ -140,22 +158,28 @@ impl Engine {
         &self.parts.store
     }
 
+    pub fn is_draining(&self) -> bool {
+        self.draining.is_cancelled()
+    }
+
     pub fn gateway(&self) -> &Gateway {
         &self.parts.gateway
     }
 
-    /// Lets jobs finish for up to `grace`. Flows that need longer are taken up again at the next start.
+    /// Lets jobs finish for up to `grace`. Flows that need longer go on at another replica, or at the next start.
     pub async fn stop(&self, grace: Duration) {
         self.draining.cancel();
         self.parts.agents.stop();
         self.tasks.close();
-        if tokio::time::timeout(grace, self.tasks.wait()).await.is_err() {
-            self.halted.cancel();
-            self.tasks.wait().await;
+        let _some_need_longer = tokio::time::timeout(grace, self.tasks.wait()).await;
+        self.halted.cancel();
+        if tokio::time::timeout(HAND_BACK, self.tasks.wait()).await.is_err() {
+            tracing::warn!("cannot hand the unfinished jobs back, so they wait for their leases to run out");
         }
-        if let Err(error) = self.parts.store.release(&self.parts.settings.worker).await {
-            tracing::warn!(%error, "cannot release the unfinished jobs");
-        }
+    }
+
+    fn unrecorded(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.unrecorded.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -9,6 +9,7 @@ use pantheon_protocol::{ErrorCode, Failure, limits};
 use pantheon_snapshot::Error;
 
 use crate::cache::{Cache, Caches};
+use crate::projects::Unpacked;
 use crate::{blocking, invalid};
 
 /// A bare repository.
@@ -17,11 +18,22 @@ pub(crate) struct Objects {
     folder: PathBuf,
     cache: Cache,
     _removed_with_the_last_clone: Option<Arc<Scratch>>,
+    /// Whose folder this is, or lies on. It is not collected meanwhile.
+    in_use: Option<Arc<Unpacked>>,
 }
 
 impl Objects {
     pub fn at(folder: &Path, caches: &Arc<Caches>) -> Self {
-        Self { folder: folder.to_owned(), cache: caches.of(folder), _removed_with_the_last_clone: None }
+        Self {
+            folder: folder.to_owned(),
+            cache: caches.of(folder),
+            _removed_with_the_last_clone: None,
+            in_use: None,
+        }
+    }
+
+    pub fn holding(self, project: Arc<Unpacked>) -> Self {
+        Self { in_use: Some(project), ..self }
     }
 
     pub fn folder(&self) -> &Path {
@@ -39,6 +51,7 @@ impl Objects {
             folder: scratch.path().to_owned(),
             cache: self.cache.clone(),
             _removed_with_the_last_clone: Some(scratch.clone()),
+            in_use: self.in_use.clone(),
         };
         self.with(move |below| pantheon_snapshot::overlay(below.path(), scratch.path())).await?;
         Ok(overlay)
@@ -49,7 +62,14 @@ impl Objects {
         work: impl FnOnce(&Repository) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Failure> {
         let objects = self.clone();
-        blocking(move || Ok(work(&objects.open()?)?)).await
+        blocking(move || {
+            let result = objects.open().and_then(|repository| work(&repository));
+            if let Err(Error::Git(_)) = result {
+                objects.cache.suspect();
+            }
+            Ok(result?)
+        })
+        .await
     }
 
     pub async fn with_cache<T: Send + 'static>(

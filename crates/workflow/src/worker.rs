@@ -1,16 +1,18 @@
-//! Takes jobs from the queue, and clears away what they no longer need.
+//! Takes jobs from the queue.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use pantheon_protocol::{BUILD_COMMAND, ErrorCode, Failure};
+use pantheon_protocol::BUILD_COMMAND;
 use pantheon_store::{Lease, StoredJob};
+use tokio::sync::OwnedSemaphorePermit;
 
+use crate::resumable::Resumable;
 use crate::run::Run;
 use crate::{Engine, build, flow, interrupted};
 
-/// A job that keeps taking its engine down must not do so for ever.
-const MOST_ATTEMPTS: i64 = 3;
-const SWEEP_EVERY: Duration = Duration::from_secs(60 * 60);
+pub(crate) const MOST_ATTEMPTS: i64 = 3;
+/// Leases may have run out while the database was away. Their holders get this long to renew them.
+const AFTER_OUTAGE: Duration = Duration::from_secs(3);
 
 impl Engine {
     pub(crate) async fn dispatch(self) {
@@ -22,32 +24,31 @@ impl Engine {
                 Ok(Some((lease, job))) => {
                     // A build does no work itself, and its tasks need workers.
                     let place = (job.job.command != BUILD_COMMAND).then_some(place);
-                    let attempt = self.clone().attempt(lease, job);
-                    self.tasks.spawn(async move {
-                        attempt.await;
-                        drop(place);
-                    });
+                    self.tasks.spawn(self.clone().attempt(lease, job, place));
                     continue;
                 }
                 Ok(None) => {}
-                Err(error) => tracing::error!(%error, "cannot read the queue"),
+                Err(error) => {
+                    tracing::error!(%error, "cannot read the queue");
+                    self.draining.run_until_cancelled(self.outlast_outage()).await;
+                }
             }
             drop(place);
             self.draining.run_until_cancelled(changes.wait_for_any()).await;
         }
     }
 
-    pub(crate) async fn sweep(self) {
-        let mut timer = tokio::time::interval(SWEEP_EVERY);
-        while self.draining.run_until_cancelled(timer.tick()).await.is_some() {
-            if let Err(error) = self.parts.store.delete_expired_packs().await {
-                tracing::warn!(%error, "cannot delete expired commits");
-            }
+    async fn outlast_outage(&self) {
+        while self.parts.store.audit_head().await.is_err() {
+            tokio::time::sleep(AFTER_OUTAGE).await;
         }
+        tokio::time::sleep(AFTER_OUTAGE).await;
     }
 
-    async fn attempt(self, lease: Lease, stored: StoredJob) {
-        let run = Run::new(self, lease, stored.owner);
+    async fn attempt(self, lease: Lease, stored: StoredJob, worker: Option<OwnedSemaphorePermit>) {
+        tracing::info!(target: "access", job = lease.job_id, attempt = lease.attempt, "Taken from the queue");
+        let resumable = Resumable::new(&stored, Instant::now(), worker);
+        let run = Run::new(self, lease, stored.owner).resumable(resumable);
         let work = async {
             if stored.request.is_none()
                 && let Some(request) = run.store().build_request(run.job_id()).await?
@@ -56,17 +57,9 @@ impl Engine {
             }
             // Any job but a flow ends with the connection that asked for it, so there is nothing to take up.
             let request = stored.request.ok_or_else(interrupted)?;
-            check_attempts(&run)?;
+            run.check_attempts(MOST_ATTEMPTS)?;
             Ok(((), flow::perform(&run, &request, stored.job.outcome, stored.allowance.as_deref()).await?))
         };
         let _recorded_with_the_job = run.complete(work).await;
     }
-}
-
-pub(crate) fn check_attempts(run: &Run) -> Result<(), Failure> {
-    if run.lease.attempt <= MOST_ATTEMPTS {
-        return Ok(());
-    }
-    let detail = format!("The engine stopped {MOST_ATTEMPTS} times while it worked on this job.");
-    Err(Failure::new(ErrorCode::Interrupted, detail).hint("The engine's log may say why."))
 }

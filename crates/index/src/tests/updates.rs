@@ -120,3 +120,18 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_index_is_removed_only_if_unused_and_is_then_made_again() {
+    let scene = Scene::new();
+    let tree = scene.tree(&[("a.txt", "pear")]);
+    scene.at(tree);
+    let crate::Use { folder, at, .. } = scene.indexes.uses().remove(0);
+    let remove = || std::fs::remove_dir_all(&folder).is_ok();
+    assert!(!scene.indexes.unless_used_after(at - std::time::Duration::from_secs(1), &folder, remove));
+
+    assert!(scene.indexes.unless_used_after(at, &folder, remove));
+
+    assert!(scene.indexes.uses().is_empty());
+    assert_eq!(scene.at(tree).state().updated_files, 1);
+}

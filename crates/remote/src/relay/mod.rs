@@ -8,6 +8,8 @@ mod push;
 
 use std::io::{self, Seek, Write};
 use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll};
 
 use pantheon_process::Process;
@@ -30,6 +32,8 @@ const SERVING: &[&str] = &[
 /// Large, and seldom wanted, so they are fetched only when a client asks for them.
 const ON_DEMAND: [&str; 3] = ["refs/pull/", "refs/merge-requests/", "refs/notes/"];
 const MOST_ON_DEMAND: usize = 100;
+/// The last that `git upload-pack` sends when it cannot read an object.
+const GIVING_UP: &[u8] = b"possible repository corruption on the remote side.";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Service {
@@ -70,7 +74,7 @@ impl Mirror {
 
     /// The answer to one request of a fetch, as git writes it. Dropping it stops git.
     pub async fn upload_pack(
-        &self,
+        self: &Arc<Self>,
         protocol: &str,
         request: &[u8],
     ) -> Result<impl AsyncRead + Send + use<>, Failure> {
@@ -84,7 +88,12 @@ impl Mirror {
             input.write_all(request).and_then(|()| input.rewind())?;
             let mut process =
                 Process::spawn(command.arg(".").stdin(input).stderr(std::process::Stdio::null()))?;
-            io::Result::Ok(Streaming { output: process.stdout()?, _process: process })
+            io::Result::Ok(Streaming {
+                output: process.stdout()?,
+                is_suspect: self.health.is_suspect.clone(),
+                _process: process,
+                _in_use: self.clone(),
+            })
         };
         start().map_err(Failure::internal)
     }
@@ -113,7 +122,9 @@ async fn wanted_on_demand(mut request: &[u8]) -> Vec<String> {
 
 struct Streaming {
     output: ChildStdout,
+    is_suspect: Arc<AtomicBool>,
     _process: Process,
+    _in_use: Arc<Mirror>,
 }
 
 impl AsyncRead for Streaming {
@@ -122,6 +133,10 @@ impl AsyncRead for Streaming {
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.output).poll_read(context, buffer)
+        let read = Pin::new(&mut self.output).poll_read(context, buffer);
+        if buffer.filled().trim_ascii_end().ends_with(GIVING_UP) {
+            self.is_suspect.store(true, Ordering::Relaxed);
+        }
+        read
     }
 }

@@ -53,6 +53,34 @@ async fn a_missing_image_is_pulled_and_one_without_a_shell_is_named() {
 }
 
 #[tokio::test]
+async fn an_unused_image_is_removed_only_if_the_sandbox_pulled_it() {
+    let image = format!("127.0.0.1:{}/bare", serve("127.0.0.1", registry()).await);
+    let yard = Yard::new(&[("IMAGES", "*")]);
+    yard.attempt(&order(&Recipe { image: image.clone(), ..recipe(&["true"]) }), &[]).await.unwrap_err();
+    yard.run(&recipe(&["true"]), &[]).await;
+    yard.docker.stop().await;
+    let records = || std::fs::read_dir(yard.cache.path().join("pulled")).unwrap().flatten();
+    assert_eq!(records().count(), 1);
+    for record in records() {
+        std::fs::File::open(record.path()).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    api().inspect_image(&image).await.unwrap();
+
+    let settings = pantheon_sandbox::Settings::read(|_| None).unwrap();
+    let _restarted =
+        pantheon_sandbox::Docker::start(&socket(), &yard.name, yard.cache.path(), settings).unwrap();
+
+    let collected = async {
+        while records().count() > 0 {
+            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(std::time::Duration::from_secs(60), collected).await.unwrap();
+    api().inspect_image(&image).await.unwrap_err();
+    api().inspect_image(PYTHON).await.unwrap();
+}
+
+#[tokio::test]
 async fn an_image_without_tar_is_named() {
     let (api, image) = (api(), format!("pantheon-test/no-tar-{:x}", getrandom::u64().unwrap()));
     let body = ContainerCreateBody {

@@ -9,23 +9,23 @@ use pantheon_agent::Agents;
 use pantheon_audit::Event;
 use pantheon_index::Indexes;
 use pantheon_model::Gateway;
-use pantheon_prompt::Catalog;
+use pantheon_prompt::Prompts;
 use pantheon_protocol::CheckState;
 use pantheon_remote::{RemoteSettings, Remotes};
-use pantheon_store::Store;
+use pantheon_store::{Lease, Store};
 use pantheon_workflow::{Engine, Parts};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::api::Door;
+use crate::api::{Door, Monitor};
 use crate::data::DataFolder;
 use crate::settings::Settings;
 use crate::tokens::Tokens;
-use crate::{api, ide};
+use crate::{admin, api, ide};
 
 /// How long running jobs get to finish after SIGTERM. Compose's `stop_grace_period` must be longer.
-const DRAIN: Duration = Duration::from_secs(20);
+const DRAIN_SECS: u64 = 20;
 /// How long the last responses get after that.
 const FLUSH: Duration = Duration::from_secs(2);
 /// Connections that may wait to be accepted. In a burst, one past the usual 128 would lose a second.
@@ -42,12 +42,17 @@ pub async fn run() -> Result<()> {
     let address = settings.listen()?;
     let data = DataFolder::open(&settings)?;
     let (_only_engine, scratch) = data.take_over()?;
-    let store = data.store(&settings).await?;
+    let drain = Duration::from_secs(settings.number("PANTHEON_DRAIN_SECS", DRAIN_SECS, 0..=3600)?);
+    let lease =
+        Duration::from_secs(settings.number("PANTHEON_LEASE_SECS", Lease::USUAL_TERM.as_secs(), 2..=3600)?);
+    let store = data.store(&settings).await?.with_lease_term(lease);
     let tokens = Tokens::new(store.clone(), data.signing_keys(&settings)?);
     ide::provide(&settings, &store, &tokens).await?;
-    let door = Door::new(tokens, store.clone(), settings.requests_per_minute()?);
+    let door = Door::new(tokens.clone(), store.clone(), settings.requests_per_minute()?);
     let listener = listen(address)
         .with_context(|| format!("The engine cannot listen on {address} (PANTHEON_LISTEN)"))?;
+    let metrics_listener = listen_if_set(&settings, "PANTHEON_METRICS_LISTEN")?;
+    let admin_listener = listen_if_set(&settings, "PANTHEON_ADMIN_LISTEN")?;
 
     let private =
         data.private_folder().context("The engine needs a temporary folder that it can write (TMPDIR)")?;
@@ -62,18 +67,30 @@ pub async fn run() -> Result<()> {
     );
     tokio::spawn(log_checks(engine.clone()));
 
+    let monitor = Monitor::new(engine.clone(), door.clone());
+    if let Some(listener) = metrics_listener {
+        tracing::info!("Metrics are at http://{}/metrics", listener.local_addr()?);
+        tokio::spawn(axum::serve(listener, monitor.clone().open_router()).into_future());
+    }
+    if let Some(listener) = admin_listener {
+        tracing::info!("The admin page is at http://{}", listener.local_addr()?);
+        tokio::spawn(
+            axum::serve(listener, admin::router(engine.clone(), door.clone(), tokens)).into_future(),
+        );
+    }
+
     let stopped = CancellationToken::new();
     // Small events, such as an edit's deltas, must not wait to fill a packet.
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let server = axum::serve(listener, api::router(engine.clone(), door));
+    let server = axum::serve(listener, api::router(engine.clone(), door, monitor));
     let server = tokio::spawn(server.with_graceful_shutdown(stopped.clone().cancelled_owned()).into_future());
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
 
-    tracing::info!("Stopping: running jobs have {} seconds to finish", DRAIN.as_secs());
-    engine.stop(DRAIN).await;
+    tracing::info!("Stopping: running jobs have {} seconds to finish", drain.as_secs());
+    engine.stop(drain).await;
     if let Some(docker) = sandboxes.docker {
         docker.stop().await;
     }
@@ -81,6 +98,11 @@ pub async fn run() -> Result<()> {
     let _streams_of_unfinished_jobs_are_cut = tokio::time::timeout(FLUSH, server).await;
     store.close().await;
     Ok(())
+}
+
+fn listen_if_set(settings: &Settings, name: &str) -> Result<Option<TcpListener>> {
+    let Some(address) = settings.address(name)? else { return Ok(None) };
+    listen(address).map(Some).with_context(|| format!("The engine cannot listen on {address} ({name})"))
 }
 
 fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
@@ -106,6 +128,7 @@ fn assemble(
         known_hosts: data.known_hosts(settings)?,
         mirrors: data.cache("mirrors"),
         variables: network.git_variables(private)?,
+        silence: settings.seconds("PANTHEON_REMOTE_SILENCE_SECS", 120)?,
         client: client.clone(),
     };
     let agents = settings.agents(scratch)?;
@@ -118,6 +141,7 @@ fn assemble(
         flow_timeout: settings.seconds("PANTHEON_FLOW_TIMEOUT_SECS", 900)?,
         context_tokens: settings.number("PANTHEON_CONTEXT_TOKENS", 12_000, 0..=500_000)?.try_into()?,
         keep_commits: Duration::from_hours(24 * settings.number("PANTHEON_KEEP_DAYS", 14, 1..=3650)?),
+        keep: settings.keep()?,
         committer: settings.committer(private)?,
         job_limits: settings.job_limits()?,
         protected_paths: settings.protected_paths()?,
@@ -136,7 +160,7 @@ fn assemble(
     let embedder = settings.embedder(&gateway, &data.cache("models"))?;
     Ok(Parts {
         store,
-        catalog: Catalog::load(settings.path("PANTHEON_PROMPTS_DIR").as_deref()),
+        prompts: Prompts::load(settings.path("PANTHEON_PROMPTS_DIR")),
         remotes: Remotes::new(remotes, private)?,
         indexes: Arc::new(Indexes::new(data.cache("indexes"), embedder)),
         sandbox: None,

@@ -2,12 +2,14 @@
 //!
 //! | Path | |
 //! |---|---|
-//! | `pantheon.db`, `signing-key*`, `audit-key`, `known_hosts`, `auth/`, `plugins/` | State: back these up |
+//! | `pantheon.db`, `signing-key*`, `audit-key`, `known_hosts`, `auth/`, `plugins/` | State, which a backup holds |
 //! | `engine-id` | This engine's name on leases |
-//! | `cache/` | Mirrors, unpacked uploads, indexes and embedding models, rebuilt when missing |
+//! | `cache/` | Mirrors, unpacked uploads, indexes and embedding models, rebuilt when missing or damaged |
 //! | `scratch/` | Checkouts and slots, emptied at each start |
 
+pub mod archive;
 pub mod secret_file;
+mod shared_key;
 
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io;
@@ -16,10 +18,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use pantheon_remote::KnownHosts;
-use pantheon_store::{AuditKey, Store};
+use pantheon_store::{AuditKey, Dialect, Store};
 use secrecy::{ExposeSecret, SecretString};
 use tempfile::TempDir;
 
+use self::archive::AUDIT_KEY;
 use crate::settings::Settings;
 use crate::tokens::SigningKeys;
 
@@ -58,37 +61,84 @@ impl DataFolder {
         Ok(KnownHosts { from_settings: settings.known_hosts()?, file: self.root.join("known_hosts") })
     }
 
-    pub async fn store(&self, settings: &Settings) -> Result<Store> {
-        let url = match settings.database_url()? {
-            Some(url) => url.expose_secret().to_owned(),
-            None => {
-                Store::sqlite_url(&self.root.join(Self::DATABASE)).context("the data folder has no URL")?
-            }
+    pub fn database_url(&self, settings: &Settings) -> Result<SecretString> {
+        let own = || Store::sqlite_url(&self.root.join(Self::DATABASE)).map(SecretString::from);
+        settings.database_url()?.or_else(own).context("the data folder has no URL")
+    }
+
+    /// For a backup's files, which may be too large for `/tmp`. What a crash leaves goes at the next start.
+    pub fn stage(&self) -> Result<TempDir> {
+        let scratch = self.root.join("scratch");
+        let create = || {
+            DirBuilder::new().recursive(true).mode(0o700).create(&scratch)?;
+            tempfile::Builder::new()
+                .prefix("backup-")
+                .permissions(Permissions::from_mode(0o700))
+                .tempdir_in(&scratch)
         };
-        // `serve` and `token create` may both be first, and SQLite has no lock for migrations.
+        create().with_context(|| format!("The data folder {} cannot be written", self.root.display()))
+    }
+
+    pub async fn store(&self, settings: &Settings) -> Result<Store> {
+        Ok(self.open_store(settings).await?.0)
+    }
+
+    /// What the audit key is made from, wherever it is kept.
+    pub async fn audit_secret(&self, settings: &Settings) -> Result<SecretString> {
+        let (store, secret) = self.open_store(settings).await?;
+        store.close().await;
+        Ok(secret)
+    }
+
+    /// Makes this the audit key of the engines that open the store from now on.
+    pub async fn keep_audit_secret(
+        &self,
+        settings: &Settings,
+        store: &Store,
+        secret: &SecretString,
+    ) -> Result<()> {
+        match store.dialect() {
+            Dialect::Postgres => {
+                shared_key::replace(store, &self.signing_keys(settings)?.accepted()?, secret).await
+            }
+            Dialect::Sqlite => secret_file::replace(&self.root.join(AUDIT_KEY), secret),
+        }
+    }
+
+    async fn open_store(&self, settings: &Settings) -> Result<(Store, SecretString)> {
+        let url = self.database_url(settings)?;
+        // `serve` and `token create` may both be first, and only one of them may generate a key.
         let lock = self.lock_file("setup.lock")?;
         lock.lock()?;
-        let open = async |key: &SecretString| {
-            Store::open(&url, AuditKey::from_secret(key.expose_secret()))
-                .await
-                .map_err(|error| anyhow::anyhow!("{error}"))
+        let (given, file) = (settings.key("PANTHEON_AUDIT_KEY")?, self.root.join(AUDIT_KEY));
+        let own = given.clone().map_or_else(|| secret_file::read(&file), |key| Ok(Some(key)))?;
+        let new = secret_file::random()?;
+        let store = Store::open(url.expose_secret(), AuditKey::from_secret(new.expose_secret()))
+            .await
+            .map_err(|error| anyhow::anyhow!("{error}"))?;
+        let secret = match (store.dialect(), own) {
+            (Dialect::Postgres, own) => {
+                let shared =
+                    shared_key::agree_on(&store, &self.signing_keys(settings)?.accepted()?, own).await?;
+                ensure!(
+                    given.is_none_or(|given| given.expose_secret() == shared.expose_secret()),
+                    "PANTHEON_AUDIT_KEY is not the audit key that the database holds for all replicas. Unset it. \
+                     docs/replicas.md says how to replace that key."
+                );
+                shared
+            }
+            (Dialect::Sqlite, Some(own)) => own,
+            (Dialect::Sqlite, None) => {
+                ensure!(
+                    store.audit_head().await?.number == 0,
+                    "The audit log has entries, but its key {} is missing. Restore it, or set PANTHEON_AUDIT_KEY to go on with a new key.",
+                    file.display()
+                );
+                secret_file::replace(&file, &new)?;
+                new
+            }
         };
-        let file = self.root.join("audit-key");
-        if let Some(key) = settings
-            .key("PANTHEON_AUDIT_KEY")?
-            .map_or_else(|| secret_file::read(&file), |key| Ok(Some(key)))?
-        {
-            return open(&key).await;
-        }
-        let key = secret_file::random()?;
-        let store = open(&key).await?;
-        ensure!(
-            store.audit_head().await?.number == 0,
-            "The audit log has entries, but its key {} is missing. Restore it, or set PANTHEON_AUDIT_KEY to go on with a new key.",
-            file.display()
-        );
-        secret_file::replace(&file, &key)?;
-        Ok(store)
+        Ok((store.with_audit_key(AuditKey::from_secret(secret.expose_secret())), secret))
     }
 
     pub fn signing_keys(&self, settings: &Settings) -> Result<SigningKeys> {

@@ -7,6 +7,8 @@ use anyhow::{Context, Result, bail};
 use secrecy::{ExposeSecret, SecretString};
 use tempfile::NamedTempFile;
 
+use crate::settings::SHORTEST_KEY;
+
 const BYTES: usize = 32;
 
 pub fn random() -> Result<SecretString> {
@@ -15,9 +17,10 @@ pub fn random() -> Result<SecretString> {
     Ok(hex::encode(random).into())
 }
 
+/// A restore may have put a key there that was once a setting.
 pub fn read(path: &Path) -> Result<Option<SecretString>> {
     match std::fs::read_to_string(path) {
-        Ok(text) if text.trim().len() >= 2 * BYTES => Ok(Some(text.trim().into())),
+        Ok(text) if text.trim().len() >= SHORTEST_KEY => Ok(Some(text.trim().into())),
         Ok(_) => {
             bail!("{} is damaged. Restore it, or delete it to have a new one generated.", path.display())
         }

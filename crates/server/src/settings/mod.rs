@@ -3,6 +3,7 @@
 mod agent;
 mod embedding;
 mod git;
+mod keep;
 mod mcp;
 mod model;
 mod network;
@@ -20,19 +21,22 @@ use anyhow::{Context, Result, bail, ensure};
 use secrecy::{ExposeSecret, SecretString};
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
-const SHORTEST_KEY: usize = 32;
+pub const SHORTEST_KEY: usize = 32;
 const DAY_SECONDS: u64 = 24 * 60 * 60;
 
 /// The settings whose absence would otherwise be the only sign of a typing mistake.
 const KNOWN: &[&str] = &[
     "GITHUB_SSH_KEY",
     "GITHUB_TOKEN",
+    "PANTHEON_ADMIN_LISTEN",
     "PANTHEON_AGENT",
     "PANTHEON_AUDIT_KEY",
     "PANTHEON_AUDIT_TEXT",
     "PANTHEON_COMMIT_SIGNING_KEY",
     "PANTHEON_COMPLETION_MODEL",
     "PANTHEON_CONFINEMENT",
+    "PANTHEON_DATABASE_URL",
+    "PANTHEON_DRAIN_SECS",
     "PANTHEON_EDIT_BACKEND",
     "PANTHEON_EMBEDDING_MODEL",
     "PANTHEON_EMBEDDING_THREADS",
@@ -42,7 +46,16 @@ const KNOWN: &[&str] = &[
     "PANTHEON_HUB_TOKEN",
     "PANTHEON_HUB_URL",
     "PANTHEON_JOB_BUDGET_USD",
+    "PANTHEON_KEEP_CACHES_DAYS",
+    "PANTHEON_KEEP_CACHES_MB",
+    "PANTHEON_KEEP_JOBS_COUNT",
+    "PANTHEON_KEEP_JOBS_DAYS",
+    "PANTHEON_KEEP_SNAPSHOTS_DAYS",
+    "PANTHEON_KEEP_SNAPSHOTS_MB",
+    "PANTHEON_LEASE_SECS",
     "PANTHEON_LOCAL_MODEL",
+    "PANTHEON_LOG_FORMAT",
+    "PANTHEON_METRICS_LISTEN",
     "PANTHEON_MODEL",
     "PANTHEON_MODEL_KEY",
     "PANTHEON_MODEL_URL",
@@ -52,9 +65,11 @@ const KNOWN: &[&str] = &[
     "PANTHEON_PRICES",
     "PANTHEON_PROTECTED_PATHS",
     "PANTHEON_PROXY",
+    "PANTHEON_REMOTE_SILENCE_SECS",
     "PANTHEON_REPOS",
     "PANTHEON_REQUIRE_VERIFICATION",
     "PANTHEON_SANDBOX",
+    "PANTHEON_SIGNING_KEY",
     "PANTHEON_USER_BUDGET_USD",
 ];
 
@@ -77,11 +92,16 @@ impl Settings {
     }
 
     pub fn listen(&self) -> Result<SocketAddr> {
-        let text = self.text("PANTHEON_LISTEN").unwrap_or(DEFAULT_LISTEN);
+        self.address("PANTHEON_LISTEN")?.map_or_else(|| Ok(DEFAULT_LISTEN.parse()?), Ok)
+    }
+
+    /// Where to listen.
+    pub fn address(&self, name: &str) -> Result<Option<SocketAddr>> {
+        let Some(text) = self.text(name) else { return Ok(None) };
         let address = text.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
-        address.with_context(|| {
-            format!("PANTHEON_LISTEN is `{text}`. Give a host and a port, such as {DEFAULT_LISTEN}.")
-        })
+        address
+            .map(Some)
+            .with_context(|| format!("{name} is `{text}`. Give a host and a port, such as {DEFAULT_LISTEN}."))
     }
 
     pub fn data_folder(&self) -> Result<PathBuf> {
@@ -155,7 +175,19 @@ impl Settings {
                 || name.ends_with("_SECRET"))
                 && *name != "PANTHEON_IDE_TOKEN"
         };
-        names.filter(is_ours).filter(is_secret).filter_map(|name| self.secret(name).ok()?).collect()
+        let named = names.filter(is_ours).filter(is_secret).filter_map(|name| self.secret(name).ok()?);
+        named.chain(self.database_passwords().into_iter().map(SecretString::from)).collect()
+    }
+
+    /// As the URL spells it and as the server gets it. Of a URL that cannot be read, any part may be one.
+    fn database_passwords(&self) -> Vec<String> {
+        let Ok(Some(text)) = self.text_or_file("PANTHEON_DATABASE_URL") else { return Vec::new() };
+        let Ok(url) = url::Url::parse(&text) else { return vec![text] };
+        let in_query = url.query().into_iter().flat_map(|query| query.split('&'));
+        let in_query = in_query.filter_map(|pair| pair.strip_prefix("password="));
+        let spelt = url.password().into_iter().chain(in_query).chain(self.text("PGPASSWORD"));
+        let decoded = |spelt| percent_encoding::percent_decode_str(spelt).decode_utf8_lossy().into_owned();
+        spelt.flat_map(|spelt| [spelt.to_owned(), decoded(spelt)]).collect()
     }
 
     fn text_or_file(&self, name: &str) -> Result<Option<String>> {
@@ -207,6 +239,15 @@ mod tests {
             Some("from-file")
         );
         assert_eq!(model_key(&[("ANTHROPIC_API_KEY", "ambient")]), None);
+    }
+
+    #[test]
+    fn the_databases_password_is_a_secret_however_it_is_given() {
+        for url in ["postgres://app:p%40ss-word@db/app", "postgres://db/app?user=app&password=p%40ss-word"] {
+            let secrets = settings(&[("PANTHEON_DATABASE_URL", url)]).own_secrets();
+            let secrets: Vec<_> = secrets.iter().map(ExposeSecret::expose_secret).collect();
+            assert_eq!(secrets, ["p%40ss-word", "p@ss-word"]);
+        }
     }
 
     #[test]

@@ -31,7 +31,8 @@ CREATE TABLE projects (
     created_at BIGINT NOT NULL,
     context_choices TEXT NOT NULL DEFAULT '{}',
     repo_url TEXT,
-    knowledge_name TEXT
+    knowledge_name TEXT,
+    used_at BIGINT NOT NULL DEFAULT 0
 );
 
 CREATE TABLE jobs (
@@ -65,13 +66,17 @@ CREATE TABLE jobs (
     allowance TEXT,
     build TEXT,
     task TEXT,
+    handed_back BIGINT NOT NULL DEFAULT 0,
+    pushing_to TEXT,
+    pushing_since BIGINT,
     UNIQUE (owner, idempotency_key)
 );
 CREATE INDEX jobs_by_owner ON jobs (owner, created_at, id);
 CREATE INDEX unfinished_jobs ON jobs (created_at) WHERE finished_at IS NULL;
 CREATE UNIQUE INDEX jobs_by_predecessor ON jobs (continues) WHERE continues IS NOT NULL;
 CREATE INDEX leaks ON jobs (owner, finished_at) WHERE leaked = 1;
-CREATE UNIQUE INDEX jobs_by_build ON jobs (build, task) WHERE build IS NOT NULL;
+-- A task's id can be longer than an index entry.
+CREATE UNIQUE INDEX jobs_by_build ON jobs (build, md5(task)) WHERE build IS NOT NULL;
 
 CREATE TABLE job_events (
     job_id TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,

@@ -36,7 +36,22 @@ macro_rules! create_record {
     };
 }
 
-pub(super) async fn apply(database: &Database) -> Result<()> {
+/// `None` for a database that no engine has used.
+pub(super) async fn format_of(database: &Database) -> Result<Option<i64>> {
+    let record = match database.dialect() {
+        Dialect::Sqlite => "SELECT 1 FROM sqlite_schema WHERE name = '_sqlx_migrations'",
+        Dialect::Postgres => "SELECT 1 WHERE to_regclass('_sqlx_migrations') IS NOT NULL",
+    };
+    if !sql(record).finds_a_row(database.quick()).await? {
+        return Ok(None);
+    }
+    match sql("SELECT MAX(version) FROM _sqlx_migrations").one(database.quick()).await? {
+        Some(found) if found > FORMAT => Err(Error::TooNew { found, known: FORMAT }),
+        found => Ok(found),
+    }
+}
+
+pub(super) async fn apply(database: &Database, format: i64) -> Result<()> {
     let (prepare, migrations) = match database.dialect() {
         Dialect::Sqlite => (create_record!("BLOB"), SQLITE),
         // Engines that start together take turns.
@@ -56,7 +71,7 @@ pub(super) async fn apply(database: &Database) -> Result<()> {
         Some(found) if found > FORMAT => return Err(Error::TooNew { found, known: FORMAT }),
         _ => {}
     }
-    for (version, name, script) in migrations.iter().filter(|(version, ..)| Some(*version) > found) {
+    for (version, name, script) in migrations.iter().filter(|step| Some(step.0) > found && step.0 <= format) {
         transaction.run_script(script).await?;
         let record =
             sql("INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)

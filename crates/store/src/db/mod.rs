@@ -1,5 +1,6 @@
 //! SQLite and PostgreSQL behind one face: statements, transactions, and notices of what was committed.
 
+mod copy;
 mod migrations;
 mod notices;
 mod postgres;
@@ -13,6 +14,7 @@ mod tests;
 
 use std::sync::Arc;
 
+pub use self::copy::{Restoration, save_database};
 pub use self::migrations::FORMAT;
 pub use self::notices::Changes;
 pub(crate) use self::notices::{Notice, Notices};
@@ -63,6 +65,13 @@ enum Pace {
 impl Database {
     /// Creates and migrates it as needed.
     pub async fn open(url: &str) -> Result<Self> {
+        let database = Self::connect(url).await?;
+        copy::keep_for_rollback(&database).await?;
+        migrations::apply(&database, FORMAT).await?;
+        Ok(database)
+    }
+
+    async fn connect(url: &str) -> Result<Self> {
         let notices = Arc::new(Notices::new());
         let backend = match Dialect::of(url) {
             Some(Dialect::Sqlite) => Backend::Sqlite(Sqlite::open(url).await?),
@@ -75,9 +84,7 @@ impl Database {
                 ));
             }
         };
-        let database = Self { backend, notices };
-        migrations::apply(&database).await?;
-        Ok(database)
+        Ok(Self { backend, notices })
     }
 
     pub fn dialect(&self) -> Dialect {

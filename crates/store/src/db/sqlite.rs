@@ -28,6 +28,7 @@ const READER_SETUP: &str = "PRAGMA query_only = ON";
 
 pub(super) struct Sqlite {
     uri: String,
+    pub file: String,
     writer: Arc<Line<Connection>>,
     idle_readers: Mutex<Vec<Connection>>,
     slow_readers: Semaphore,
@@ -46,6 +47,7 @@ impl Sqlite {
             idle_readers: Mutex::default(),
             slow_readers: Semaphore::new(SLOW_READERS),
             log: Log::start(&file, this.clone()),
+            file,
         }))
     }
 
@@ -81,6 +83,12 @@ impl Sqlite {
         reader.execute_batch("BEGIN")?;
         let held = Arc::new(Line::new(reader)).try_lock_owned().ok().map(Held);
         Ok(Session { database: self.clone(), held, pace: Pace::Careful })
+    }
+
+    /// Writes the database as it is now to a file that is empty or absent. It holds up no writer.
+    pub async fn copy_to(&self, file: &std::path::Path) -> Result<()> {
+        let (uri, into) = (self.uri.clone(), sql("VACUUM INTO $1").bind(&*file.to_string_lossy()));
+        off_thread(move || run(&connect(&uri, "")?, &into).map(drop)).await
     }
 
     /// Copies a long log into the database, so that the next commit starts it anew.

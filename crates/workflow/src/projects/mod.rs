@@ -12,11 +12,12 @@ use git2::{Oid, Repository};
 use pantheon_protocol::{ErrorCode, Failure, ObjectIds, Project, SnapshotRef};
 use pantheon_snapshot::{Error, pack};
 
-use self::unpacked::Unpacked;
+pub(crate) use self::unpacked::Unpacked;
 use crate::objects::{Objects, object_id, object_ids};
+use crate::storage::check_room;
 use crate::{Engine, invalid};
 
-/// Those that this process has used, by id.
+/// Those that this process has used lately, by id.
 pub(crate) type Projects = Mutex<HashMap<String, Arc<Unpacked>>>;
 
 /// A snapshot whose ids are well formed.
@@ -49,6 +50,7 @@ impl Engine {
     /// Keeps a pack, if it completes a snapshot that is safe to check out.
     pub async fn upload(&self, user: &str, reference: &SnapshotRef, upload: Vec<u8>) -> Result<(), Failure> {
         let snapshot = Snapshot::parse(reference)?;
+        check_room(&self.parts.settings.scratch, upload.len())?;
         let trial =
             self.project(user, &reference.project_id).await?.overlay(&self.parts.settings.scratch).await?;
         let unpacked = self.unpacked(&reference.project_id);
@@ -75,18 +77,35 @@ impl Engine {
 
     /// The project's objects, brought up to date with the database.
     pub(crate) async fn project(&self, user: &str, project_id: &str) -> Result<Objects, Failure> {
-        if !self.parts.store.owns_project(user, project_id).await? {
+        if !self.parts.store.use_project(user, project_id).await? {
             return Err(Failure::new(ErrorCode::NotFound, "You have no project with that id.")
                 .hint("Create one with POST /projects."));
         }
         let (unpacked, store) = (self.unpacked(project_id), self.parts.store.clone());
         // In a task, so that the repository stays locked until it is done, even if the client leaves.
-        tokio::spawn(async move { unpacked.catch_up(&store).await }).await.map_err(Failure::internal)?
+        tokio::spawn(async move { Ok(unpacked.catch_up(&store).await?.holding(unpacked)) })
+            .await
+            .map_err(Failure::internal)?
+    }
+
+    /// Calls `remove` while nobody can begin to use the project's repository, unless somebody does.
+    pub(crate) fn unless_project_in_use(&self, project_id: &str, remove: impl FnOnce() -> bool) -> bool {
+        let mut all = self.projects.lock().unwrap_or_else(PoisonError::into_inner);
+        if all.get(project_id).is_some_and(|unpacked| Arc::strong_count(unpacked) > 1) {
+            return false;
+        }
+        all.remove(project_id);
+        remove()
+    }
+
+    pub(crate) fn forget_idle_projects(&self) {
+        let mut all = self.projects.lock().unwrap_or_else(PoisonError::into_inner);
+        all.retain(|_, unpacked| Arc::strong_count(unpacked) > 1 || unpacked.was_used_today());
     }
 
     fn unpacked(&self, project_id: &str) -> Arc<Unpacked> {
         let mut all = self.projects.lock().unwrap_or_else(PoisonError::into_inner);
-        let new = || Arc::new(Unpacked::new(&self.parts.settings.projects, project_id, self.caches.clone()));
+        let new = || Arc::new(Unpacked::new(self, project_id));
         all.entry(project_id.to_owned()).or_insert_with(new).clone()
     }
 

@@ -7,6 +7,7 @@
 mod agents;
 mod builds;
 mod confinement;
+mod data;
 mod diagnosis;
 mod edits;
 mod flows;
@@ -16,10 +17,12 @@ mod harness;
 mod knowledge;
 mod lockdown;
 mod models;
+mod operations;
 mod plans;
 mod plugins;
 mod questions;
 mod remotes;
+mod replicas;
 mod search;
 mod verification;
 

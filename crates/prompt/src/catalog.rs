@@ -1,6 +1,6 @@
 //! The commands that an engine offers, and everything that is rendered from them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -22,6 +22,8 @@ use crate::{
 /// The built-in commands, overlaid by an admin's folder.
 pub struct Catalog {
     commands: BTreeMap<String, Command>,
+    /// The names of those that the folder defines.
+    own: BTreeSet<String>,
     shared: Shared,
     problems: Vec<String>,
 }
@@ -30,15 +32,17 @@ impl Catalog {
     /// A broken file is skipped and reported; it never stops the rest.
     pub fn load(folder: Option<&Path>) -> Catalog {
         let mut problems = Vec::new();
-        let layers = [
-            files::built_in(&mut problems),
-            folder.map(|folder| files::in_folder(folder, &mut problems)).unwrap_or_default(),
-        ];
-        let shared = Shared::load(&layers[0], &layers[1], &mut problems);
-        let mut commands = BTreeMap::new();
-        for layer in &layers {
-            commands.extend(read_commands(layer, &layers, &mut problems));
-        }
+        let own = folder.map(|folder| files::in_folder(folder, &mut problems)).unwrap_or_default();
+        Catalog::build(own, &mut problems).reporting(&problems)
+    }
+
+    pub(crate) fn build(own: Files, problems: &mut Vec<Problem>) -> Catalog {
+        let layers = [files::built_in(problems), own];
+        let shared = Shared::load(&layers[0], &layers[1], problems);
+        let [mut commands, from_folder] =
+            layers.each_ref().map(|layer| read_commands(layer, &layers, problems));
+        let own = from_folder.keys().cloned().collect();
+        commands.extend(from_folder);
         for command in commands.values() {
             let args = sample_args(command);
             for lang in &command.info.languages {
@@ -48,7 +52,11 @@ impl Catalog {
                 problems.extend([input, in_folder].iter().find_map(|input| command.with_input(input, fault)));
             }
         }
-        Catalog { commands, shared, problems: problems.iter().map(Problem::to_string).collect() }
+        Catalog { commands, own, shared, problems: Vec::new() }
+    }
+
+    pub(crate) fn reporting(self, problems: &[impl ToString]) -> Catalog {
+        Catalog { problems: problems.iter().map(ToString::to_string).collect(), ..self }
     }
 
     /// Each names a file, a line, a cause and a remedy, and is safe to show to any user.
@@ -69,6 +77,15 @@ impl Catalog {
     /// Every command that a user can be granted, the internal ones too.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.commands.keys().map(String::as_str)
+    }
+
+    /// By name, with the internal ones.
+    pub fn all(&self) -> impl Iterator<Item = &Command> {
+        self.commands.values()
+    }
+
+    pub fn is_from_folder(&self, command: &Command) -> bool {
+        self.own.contains(&command.info.name)
     }
 
     fn infos(&self) -> impl Iterator<Item = CommandInfo> {

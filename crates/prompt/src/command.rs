@@ -53,6 +53,11 @@ impl Command {
         &self.info
     }
 
+    /// Its path within a prompts folder.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
     /// It is a part of a larger feature, such as a build, so it is not listed and cannot be run alone.
     pub fn is_internal(&self) -> bool {
         self.internal

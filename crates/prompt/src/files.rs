@@ -13,7 +13,7 @@ static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../prompts");
 
 const FILE_BYTES: u64 = 256 * 1024;
 const FOLDER_ENTRIES: usize = 5_000;
-const SETTING: &str = "PANTHEON_PROMPTS_DIR";
+pub const SETTING: &str = "PANTHEON_PROMPTS_DIR";
 
 pub const SHARED: &str = "shared/";
 pub const TEMPLATES: &str = "templates/";

@@ -2,7 +2,7 @@
 //!
 //! A command's front matter is public and its body is private. No error, problem or `Debug` output of this
 //! crate holds private text, so messages of the YAML and template libraries, which quote their source, are
-//! never passed on. The folder is read once, by [`Catalog::load`]; nothing else does I/O.
+//! never passed on. The folder is read by [`Catalog::load`] and [`Prompts`]; nothing else does I/O.
 
 mod ask;
 mod cargo;
@@ -24,6 +24,7 @@ mod problem;
 mod prose;
 mod pull_request;
 mod quote;
+mod reload;
 mod scaffold;
 mod shared;
 mod template;
@@ -41,6 +42,7 @@ pub use catalog::Catalog;
 pub use command::Command;
 pub use edit::asks_for_parts;
 pub use listing::landmarks;
+pub use reload::Prompts;
 
 /// The path of the one rule file that is made anew for each request. It comes last.
 pub const NOTES: &str = "the team's notes that may bear on this";

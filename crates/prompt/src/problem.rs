@@ -4,6 +4,7 @@ use std::fmt;
 
 use pantheon_protocol::{ErrorCode, Failure};
 
+use crate::files::SETTING;
 use crate::quote;
 
 /// A fault in a prompts folder. It never quotes more of a file than a single word of its front matter.
@@ -19,7 +20,7 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(file: &str, cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        let file = quote::escape_controls(file);
+        let file = file.to_owned();
         Self { file, line: None, cause: cause.into(), remedy: remedy.into(), refusal: None }
     }
 
@@ -33,8 +34,19 @@ impl Problem {
         Self { refusal: Some(Box::new(refusal)), ..self }
     }
 
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    /// Whether it is about this file, or about a folder that holds it.
+    pub fn hides(&self, file: &str) -> bool {
+        self.file == SETTING
+            || file.strip_prefix(&self.file).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
     fn place(&self) -> String {
-        self.line.map_or_else(|| self.file.clone(), |line| format!("{}:{line}", self.file))
+        let file = quote::escape_controls(&self.file);
+        self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}"))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pantheon_prompt::Command;
+use pantheon_prompt::{Catalog, Command};
 use pantheon_protocol::{Author, CommandKind, CommandList, ErrorCode, Failure};
 use pantheon_remote::{BranchName, Mirror, Patterns};
 use wildmatch::WildMatch;
@@ -17,7 +17,7 @@ impl Engine {
 
     /// The commands that the user may run.
     pub async fn commands(&self, user: &str) -> Result<CommandList, Failure> {
-        let (granted, catalog) = (self.parts.store.profile(user).await?.commands, &self.parts.catalog);
+        let (granted, catalog) = (self.parts.store.profile(user).await?.commands, self.catalog());
         let [commands, questions] = [catalog.commands(), catalog.questions()].map(|mut infos| {
             infos.retain(|info| granted.as_deref().is_none_or(|list| covers_command(list, &info.name)));
             infos
@@ -30,13 +30,14 @@ impl Engine {
         self.parts.remotes.open(url, self.granted_remotes(user).await?.as_ref())
     }
 
-    pub(crate) async fn command(
+    pub(crate) async fn command<'a>(
         &self,
+        catalog: &'a Catalog,
         user: &str,
         name: &str,
         kind: CommandKind,
-    ) -> Result<&Command, Failure> {
-        let command = self.parts.catalog.find(name, kind)?;
+    ) -> Result<&'a Command, Failure> {
+        let command = catalog.find(name, kind)?;
         self.check_command(user, name).await?;
         Ok(command)
     }

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use pantheon_prompt::Catalog;
 use pantheon_protocol::{Context, Failure};
 use pantheon_store::{Ending, Lease};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tracing::Instrument;
 
 use crate::Engine;
 use crate::run::{Run, cancelled};
@@ -34,6 +36,7 @@ impl Engine {
         &self,
         user: &str,
         lease: Lease,
+        catalog: Arc<Catalog>,
         work: impl FnOnce(Arc<Run>, Listener<T>) -> F + Send + 'static,
     ) -> Live<T>
     where
@@ -42,11 +45,12 @@ impl Engine {
     {
         let (sender, updates) = mpsc::unbounded_channel();
         let live = Live { job_id: lease.job_id.clone(), updates };
-        let run = Arc::new(Run::new(self.clone(), lease, user.to_owned()));
-        self.tasks.spawn(async move {
+        let run = Arc::new(Run::new(self.clone(), lease, user.to_owned()).prepared_with(catalog));
+        let job = async move {
             let result = run.complete(work(run.clone(), Listener(sender.clone()))).await;
             Listener(sender).send(Update::Done(result));
-        });
+        };
+        self.tasks.spawn(job.in_current_span());
         live
     }
 }

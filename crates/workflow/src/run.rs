@@ -1,18 +1,23 @@
 //! One attempt at a job: its lease, its log, and the ways in which it can be stopped.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use pantheon_audit::Event;
 use pantheon_model::Tab;
+use pantheon_prompt::Catalog;
 use pantheon_protocol::{ErrorCode, Failure, JobEvent};
 use pantheon_store::{Ending, Error as StoreError, Lease, Store};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
+use crate::resumable::Resumable;
+use crate::storage::name_full_disk_of_job;
 use crate::{Engine, interrupted};
 
 /// Several can fail before the lease runs out.
@@ -23,8 +28,12 @@ pub(crate) struct Run {
     pub lease: Lease,
     pub owner: String,
     pub tab: Tab,
+    /// The prompts as they were when the attempt began.
+    pub catalog: Arc<Catalog>,
+    pub resumable: Option<Resumable>,
+    /// The attempt ends here, and leaves the job unfinished.
+    pub left: CancellationToken,
     overseer: Option<Overseer>,
-    left: CancellationToken,
 }
 
 /// The build that a job is a task of.
@@ -37,11 +46,21 @@ pub(crate) struct Overseer {
 impl Run {
     pub fn new(engine: Engine, lease: Lease, owner: String) -> Self {
         let (tab, left) = (engine.parts.gateway.open_tab(&lease.job_id, &owner), engine.halted.child_token());
-        Self { engine, lease, owner, tab, overseer: None, left }
+        Self { catalog: engine.catalog(), engine, lease, owner, tab, resumable: None, overseer: None, left }
     }
 
-    pub fn under(self, overseer: Overseer) -> Self {
-        Self { overseer: Some(overseer), ..self }
+    /// For a job that was prepared before it had a lease.
+    pub fn prepared_with(self, catalog: Arc<Catalog>) -> Self {
+        Self { catalog, ..self }
+    }
+
+    pub fn resumable(self, resumable: Resumable) -> Self {
+        Self { resumable: Some(resumable), ..self }
+    }
+
+    /// `build_left` ends this attempt with the build's.
+    pub fn under(self, overseer: Overseer, build_left: &CancellationToken) -> Self {
+        Self { overseer: Some(overseer), left: build_left.child_token(), ..self }
     }
 
     pub fn is_task(&self) -> bool {
@@ -58,17 +77,30 @@ impl Run {
 
     /// Does the job's work under its lease, and records how it ended.
     ///
-    /// If the engine halts or another attempt takes over, the work is dropped and nothing is recorded.
+    /// If the engine halts or another attempt takes over, the work is dropped and no end is recorded.
     pub async fn complete<T>(
         &self,
         work: impl Future<Output = Result<(T, Ending), Failure>>,
     ) -> Result<T, Failure> {
+        let _running = pantheon_metrics::Running::job();
+        // At this level, so that any line that is logged has it.
+        let span = tracing::error_span!("job", id = %self.job_id());
+        let _ends_a_builds_tasks = self.left.drop_guard_ref();
+        let work = AssertUnwindSafe(work).catch_unwind().then(|result| async move {
+            let failure = match result {
+                Ok(Ok(done)) => return Ok(done),
+                Ok(Err(failure)) => failure,
+                Err(_) => Failure::internal("The engine hit a bug. Its log has the details."),
+            };
+            self.leave_if_it_will_pass(&failure).await;
+            Err(name_full_disk_of_job(failure, &self.engine.parts.settings.scratch))
+        });
         let result = tokio::select! {
-            result = AssertUnwindSafe(work).catch_unwind() => {
-                Some(result.unwrap_or_else(|_| Err(Failure::internal("The engine hit a bug. Its log has the details."))))
-            }
-            () = self.renew_until_lost() => None,
+            // Else a build could take it for a failure that its tasks have left with it.
+            biased;
             () = self.left.cancelled() => None,
+            result = work.instrument(span) => Some(result),
+            () = self.renew_until_lost() => None,
         };
         self.tab.close().await;
         // Else trying again would get the same reply, from the cache.
@@ -76,7 +108,15 @@ impl Run {
             self.engine.parts.gateway.forget_replies(&self.tab);
         }
         let Some(result) = result else {
+            self.left.cancel();
             self.engine.parts.gateway.settle_advance(&self.tab).await;
+            match self.store().hand_back(&self.lease).await {
+                Ok(()) => {}
+                Err(StoreError::LeaseLost) => {
+                    tracing::warn!(job = self.job_id(), "Another attempt has taken over the job.");
+                }
+                Err(error) => tracing::warn!(job = self.job_id(), %error, "cannot hand the job back"),
+            }
             return Err(interrupted());
         };
         let (result, ending) = match result {
@@ -100,14 +140,17 @@ impl Run {
             }
         }
         // A proposal that was paid for is still handed over.
-        if let Err(error) = self.engine.parts.gateway.finish(&self.tab, &self.lease, &ending).await {
+        if let Err(error) = self.engine.parts.gateway.finish(&self.tab, &self.lease, &ending).await
+            && let Err(error) =
+                Box::pin(self.record_at_last(error, || self.store().finish(&self.lease, &ending))).await
+        {
             tracing::error!(job = self.job_id(), %error, "cannot record the job's end");
         }
         result
     }
 
     /// Ends this attempt as a halt of the engine would. It never returns.
-    pub async fn leave_for_the_next_start(&self) {
+    pub async fn leave_for_the_next_attempt(&self) {
         self.left.cancel();
         std::future::pending().await
     }

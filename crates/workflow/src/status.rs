@@ -101,9 +101,10 @@ impl Engine {
         }
     }
 
-    fn command_checks(&self) -> impl Iterator<Item = Check> {
-        let loaded = Check::ok("commands", format!("{} loaded", self.parts.catalog.commands().len()));
+    fn command_checks(&self) -> Vec<Check> {
+        let catalog = self.catalog();
+        let loaded = Check::ok("commands", format!("{} loaded", catalog.commands().len()));
         let warn = |problem: &String| Check { state: CheckState::Warning, ..Check::ok("commands", problem) };
-        std::iter::once(loaded).chain(self.parts.catalog.problems().iter().map(warn))
+        std::iter::once(loaded).chain(catalog.problems().iter().map(warn)).collect()
     }
 }

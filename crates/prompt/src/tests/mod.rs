@@ -7,6 +7,7 @@ mod messages;
 mod private;
 mod pull_requests;
 mod questions;
+mod reloading;
 mod requests;
 mod scaffolds;
 mod services;

@@ -84,7 +84,7 @@ async fn summarise(run: &Run, earlier: &str, turns: &[Turn], room: &Room) -> Res
     let parts = &run.engine.parts;
     let messages = &[Message { role: Role::User, text }];
     let question = Question {
-        system: parts.catalog.summary_prompt(),
+        system: run.catalog.summary_prompt(),
         messages,
         max_tokens: SUMMARY_TOKENS.min(room.reply),
     };

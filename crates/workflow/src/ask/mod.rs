@@ -12,7 +12,7 @@ mod screen;
 use pantheon_index::tokens;
 use pantheon_leak::Watch;
 use pantheon_model::{Choice, Message, Question, Reply, Role};
-use pantheon_prompt::{AnswerForm, AskInput, Command};
+use pantheon_prompt::{AnswerForm, AskInput, Catalog, Command};
 use pantheon_protocol::{
     Answer, AskRequest, Attachment, CommandKind, Context, ErrorCode, Failure, Finding, JobOutcome, RuleFile,
     Turn,
@@ -21,6 +21,7 @@ use pantheon_secret::mask;
 use pantheon_store::{Ending, History, Lease, LiveJob};
 use serde_json::json;
 
+pub(crate) use self::diff::{name_of, text_of};
 use self::material::Material;
 pub(crate) use self::reply::{json_objects, severity, unfenced, without_thoughts};
 use self::room::{Room, start_of};
@@ -58,15 +59,16 @@ struct Said {
 impl Engine {
     /// Whatever can be refused without the model is refused here, before a job exists.
     pub async fn ask(&self, user: &str, request: AskRequest) -> Result<Live<Answer>, Failure> {
-        let command = self.command(user, &request.command, CommandKind::Ask).await?;
+        let catalog = self.catalog();
+        let command = self.command(&catalog, user, &request.command, CommandKind::Ask).await?;
         if command.is_internal() {
             return Err(invalid(format!("`{}` cannot be asked alone.", request.command))
                 .hint("`gods commands` lists the questions that can."));
         }
         command.check_ask(&request)?;
-        let asking = Asking::prepare(self, user, command, request).await?;
-        let lease = asking.start_job(self, user, command).await?;
-        Ok(self.go_live(user, lease, async move |run, listener| {
+        let asking = Asking::prepare(self, user, &catalog, command, request).await?;
+        let lease = asking.start_job(self, user, &catalog, command).await?;
+        Ok(self.go_live(user, lease, catalog, async move |run, listener| {
             let answer = listener.waiting_for(&run, asking.perform(&run, &listener)).await?;
             let outcome = JobOutcome { context: answer.context.clone(), ..JobOutcome::default() };
             Ok((answer, Ending::Succeeded { message: "Answered.".to_owned(), outcome }))
@@ -78,10 +80,11 @@ impl Asking {
     pub async fn prepare(
         engine: &Engine,
         user: &str,
+        catalog: &Catalog,
         command: &Command,
         request: AskRequest,
     ) -> Result<Self, Failure> {
-        let Parts { catalog, gateway, .. } = &*engine.parts;
+        let gateway = &engine.parts.gateway;
         let mut request = screen::screen(request)?;
         let mut history = engine.history(user, request.conversation_id.as_deref()).await?;
         // What was told to a local model must not reach a hosted one unasked.
@@ -98,8 +101,14 @@ impl Asking {
         Ok(Self { request, choice, room, history, material })
     }
 
-    pub async fn start_job(&self, engine: &Engine, user: &str, command: &Command) -> Result<Lease, Failure> {
-        let Parts { store, catalog, settings, .. } = &*engine.parts;
+    pub async fn start_job(
+        &self,
+        engine: &Engine,
+        user: &str,
+        catalog: &Catalog,
+        command: &Command,
+    ) -> Result<Lease, Failure> {
+        let Parts { store, settings, .. } = &*engine.parts;
         if engine.draining.is_cancelled() {
             return Err(interrupted());
         }
@@ -160,7 +169,7 @@ impl Asking {
     }
 
     async fn perform(mut self, run: &Run, listener: &Listener<Answer>) -> Result<Answer, Failure> {
-        let catalog = &run.engine.parts.catalog;
+        let catalog = &run.catalog;
         let command = catalog.find(&self.request.command, CommandKind::Ask)?;
         self.begin(run).await?;
 
@@ -206,7 +215,7 @@ impl Asking {
         listener: Option<&Listener<Answer>>,
         understand: impl Fn(&Reply) -> Result<Result<T, String>, Failure>,
     ) -> Result<(T, Reply), Failure> {
-        let Parts { catalog, gateway, .. } = &*run.engine.parts;
+        let (catalog, gateway) = (&run.catalog, &run.engine.parts.gateway);
         let (form, mut watch) = (command.answer(), self.watch(Watch::new(catalog.private_text(command))));
         let mut rejected = None;
         for _ in 0..MOST_REPLIES {

@@ -19,7 +19,8 @@ impl Engine {
         mut request: BuildRequest,
         idempotency_key: Option<&str>,
     ) -> Result<String, Failure> {
-        let command = self.command(user, TASK_COMMAND, CommandKind::Flow).await?;
+        let catalog = self.catalog();
+        let command = self.command(&catalog, user, TASK_COMMAND, CommandKind::Flow).await?;
         pantheon_plan::check(&request.plan)?;
         check_size("plan's name", &request.name, PATH_BYTES, "Give a shorter one.")?;
         mask_words(&mut request);

@@ -54,8 +54,8 @@ impl Engine {
         }
         let text = format!("The file is {:?}.\n\n{before}<CURSOR>{after}", mask(path));
         let messages = &[Message { role: Role::User, text }];
-        let question =
-            Question { system: self.parts.catalog.completion_prompt(), messages, max_tokens: REPLY_TOKENS };
+        let catalog = self.catalog();
+        let question = Question { system: catalog.completion_prompt(), messages, max_tokens: REPLY_TOKENS };
         Ok(insertion::of_chat(&gateway.answer(tab, question, |_| Ok(())).await?.text, before))
     }
 }

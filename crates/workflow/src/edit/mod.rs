@@ -10,13 +10,14 @@ use pantheon_agent::{Streamed, Task};
 use pantheon_change::{Fitted, Selection, may_be_a_fragment};
 use pantheon_leak::Watch;
 use pantheon_model::{Choice, Message, Question, Role};
-use pantheon_prompt::{Command, Prompt, asks_for_parts};
+use pantheon_prompt::{Catalog, Command, Prompt, asks_for_parts};
 use pantheon_protocol::{
     CommandKind, Context, EditRequest, EditResult, ErrorCode, Failure, JobOutcome, JobStatus, Verdict, limits,
 };
 use pantheon_store::{Ending, NewEdit};
 use serde_json::json;
 use tokio::sync::mpsc;
+use tracing::Instrument;
 
 use self::screen::Screened;
 use self::shown::Outlet;
@@ -36,6 +37,7 @@ const QUICK_BYTES: usize = 8 * 1024;
 
 /// An edit that is ready for the model.
 struct Edit {
+    catalog: Arc<Catalog>,
     choice: Choice,
     screened: Arc<Screened>,
     context: Option<Context>,
@@ -46,17 +48,19 @@ struct Edit {
 impl Engine {
     /// Whatever can be refused without the model is refused here, before a job exists.
     pub async fn start_edit(&self, user: &str, request: EditRequest) -> Result<Live<EditResult>, Failure> {
-        let command = self.command(user, &request.command, CommandKind::Edit).await?;
+        let catalog = self.catalog();
+        let command = self.command(&catalog, user, &request.command, CommandKind::Edit).await?;
         command.check_edit(&request)?;
         check(&request)?;
         screen::check_file(&request)?;
         let choice = self.parts.gateway.choose(user, request.model.as_deref(), command.tier()).await?;
-        let (edit, watch) = self.prepare_edit(user, command, request, choice).await?;
+        let (edit, watch) = self.prepare_edit(user, &catalog, command, request, choice).await?;
         if self.draining.is_cancelled() {
             return Err(interrupted());
         }
         // Were this dropped when the user hangs up, a call could stay reserved with nobody to settle it.
-        let starting = self.tasks.spawn(self.clone().start_job(user.to_owned(), edit, watch));
+        let starting =
+            self.tasks.spawn(self.clone().start_job(user.to_owned(), edit, watch).in_current_span());
         starting.await.map_err(Failure::internal)?
     }
 
@@ -71,24 +75,24 @@ impl Engine {
     async fn prepare_edit(
         &self,
         user: &str,
+        catalog: &Arc<Catalog>,
         command: &Command,
         request: EditRequest,
         choice: Choice,
     ) -> Result<(Edit, Watch), Failure> {
-        let Parts { catalog, settings, .. } = &*self.parts;
         let EditKnowledge { rules, anchor } = related::knowledge(self, user, &request).await;
         let (context, related) = related::find(self, user, &request, anchor, &choice).await.unzip();
-        let (private, key) = (catalog.private_text(command), settings.placeholder_key);
+        let (private, key) = (catalog.private_text(command), self.parts.settings.placeholder_key);
         let bytes = screen::bytes_to_read(&request);
         let screening = move || screen::screen(request, rules, related.unwrap_or_default(), private, &key);
         let (screened, watch) = compute(bytes, screening).await?;
         let prompt = catalog.edit_prompt(command, &screened.for_model, &screened.related, None)?;
-        Ok((Edit { choice, screened: Arc::new(screened), context, prompt }, watch))
+        Ok((Edit { catalog: catalog.clone(), choice, screened: Arc::new(screened), context, prompt }, watch))
     }
 
     async fn start_job(self, user: String, edit: Edit, watch: Watch) -> Result<Live<EditResult>, Failure> {
-        let Parts { store, catalog, gateway, settings, .. } = &*self.parts;
-        let (Edit { choice, prompt, .. }, request) = (&edit, &edit.screened.for_model);
+        let Parts { store, gateway, settings, .. } = &*self.parts;
+        let (Edit { catalog, choice, prompt, .. }, request) = (&edit, &edit.screened.for_model);
         let max_tokens = if gateway.answers_edits() { reply_tokens(choice) } else { choice.output_tokens };
         let job = NewEdit {
             owner: &user,
@@ -98,7 +102,7 @@ impl Engine {
             first_call: gateway.first_call(choice, [&prompt.system, &prompt.user], max_tokens),
         };
         let (lease, advance) = store.start_edit(&settings.worker, job, settings.job_limits).await?;
-        Ok(self.go_live(&user, lease, move |run, listener| {
+        Ok(self.go_live(&user, lease, catalog.clone(), move |run, listener| {
             // At once: the work may be dropped before it has begun.
             advance.into_iter().for_each(|advance| run.tab.hold_advance(advance));
             async move { perform(&run, edit, watch, &listener).await }
@@ -140,10 +144,10 @@ async fn perform(
     watch: Watch,
     listener: &Listener<EditResult>,
 ) -> Result<(EditResult, Ending), Failure> {
-    let Edit { choice, screened, context, prompt } = edit;
+    let Edit { choice, screened, context, prompt, .. } = edit;
     let (deadline, mut outlet) = (Deadline::of_reply(run), Outlet::new(watch, listener));
     run.tab.use_model(&choice);
-    let command = run.engine.parts.catalog.find(&screened.original.command, CommandKind::Edit)?;
+    let command = run.catalog.find(&screened.original.command, CommandKind::Edit)?;
     let for_model = &screened.for_model;
     let feedback = for_model.revision.as_ref().map(|revision| &revision.feedback);
     run.audit_text(
@@ -179,12 +183,7 @@ async fn propose(
     for _ in 0..MOST_REPLIES {
         if let Some(why) = &rejected {
             outlet.reset();
-            prompt = run.engine.parts.catalog.edit_prompt(
-                command,
-                &screened.for_model,
-                &screened.related,
-                Some(why),
-            )?;
+            prompt = run.catalog.edit_prompt(command, &screened.for_model, &screened.related, Some(why))?;
         }
         let reply = ask(run, command, choice, screened, &prompt, outlet).await?;
         let (screened, adds_only) = (screened.clone(), command.info().adds_only);

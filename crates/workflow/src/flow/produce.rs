@@ -25,6 +25,7 @@ use crate::knowledge::Subject;
 use crate::plugins::Chosen;
 use crate::run::Run;
 use crate::sandbox::{read_settings, settings_warnings};
+use crate::storage::check_room;
 
 /// Unless the project's settings say otherwise.
 const ATTEMPTS: u32 = 3;
@@ -45,8 +46,8 @@ pub(crate) async fn produce(
     workspace: &Workspace,
     terms: Terms<'_>,
 ) -> Result<Product, Failure> {
-    let command = run.engine.command(&run.owner, &request.command, CommandKind::Flow).await?;
-    let private = run.engine.parts.catalog.private_text(command);
+    let command = run.engine.command(&run.catalog, &run.owner, &request.command, CommandKind::Flow).await?;
+    let private = run.catalog.private_text(command);
     let guard = LeakGuard::new(private, request, workspace.objects.clone(), workspace.tree);
     match work_and_commit(run, request, workspace, terms, command, &guard).await {
         Ok(product) => Ok(product),
@@ -63,6 +64,7 @@ async fn work_and_commit(
     guard: &LeakGuard,
 ) -> Result<Product, Failure> {
     let (parts, objects, base) = (&run.engine.parts, &workspace.objects, workspace.tree);
+    check_room(&parts.settings.scratch, 0)?;
     let strategy = run.engine.strategy(command, request)?;
     if strategy != Strategy::Template {
         let choice = parts.gateway.choose(&run.owner, request.model.as_deref(), command.tier()).await?;
@@ -95,9 +97,9 @@ async fn work_and_commit(
         rules.extend(knowledge(run, request, guard).await?);
     }
     let input = FlowInput { rules: &rules, paths: &paths, ..input_of(request) };
-    check_places(view.listing(), input.path, parts.catalog.new_folder(command, &input)?.as_deref())?;
+    check_places(view.listing(), input.path, run.catalog.new_folder(command, &input)?.as_deref())?;
 
-    let wanted = parts.catalog.manifest_paths(command, &input)?;
+    let wanted = run.catalog.manifest_paths(command, &input)?;
     let manifests = objects.with(move |repository| rules::read_files(repository, &view, wanted)).await?;
     let input = FlowInput { manifests: &manifests, ..input };
 
@@ -109,6 +111,11 @@ async fn work_and_commit(
     let verifier = Verifier::new(run, request, objects.clone(), base, guard, &plugins, terms.checks);
     let mut attempts = Attempts { site, verifier, base, most, setbacks: Vec::new() };
     let Work { tree, outcome, failure } = attempts.make(strategy, input).await?;
+    if let Some(failure) = &failure {
+        run.leave_if_it_will_pass(failure).await;
+    }
+    // An agent goes on after a write has failed, so its files may be cut short.
+    check_room(&parts.settings.scratch, 0)?;
     let Attempts { site, setbacks, .. } = attempts;
     if !outcome.partial {
         site.keep_checkout();
@@ -119,7 +126,7 @@ async fn work_and_commit(
     if tree == base {
         return Ok(Product { commit: None, outcome, failure, setbacks });
     }
-    let message = parts.catalog.commit_message(command, &input, outcome.summary.as_deref())?;
+    let message = run.catalog.commit_message(command, &input, outcome.summary.as_deref())?;
     Ok(Product {
         commit: Some(create_commit(run, request, workspace, tree, &message, terms.trailers).await?),
         outcome,

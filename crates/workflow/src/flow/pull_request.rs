@@ -13,7 +13,7 @@ pub(crate) async fn open(
     outcome: &JobOutcome,
 ) -> Result<PullRequest, Failure> {
     run.step("Opening a pull request").await?;
-    let catalog = &run.engine.parts.catalog;
+    let catalog = &run.catalog;
     let command = catalog.find(&request.command, CommandKind::Flow)?;
     let body = catalog.pull_request_body(command, &input_of(request), outcome, &run.owner, run.job_id())?;
     let [head, base, title] = [&outcome.branch, &outcome.base_branch, &outcome.subject]

@@ -112,15 +112,15 @@ impl Site<'_> {
                     self.run.note("A template cannot follow an instruction, so yours was not used.").await?;
                 }
                 self.use_template(&input).await?;
-                Ok(Ok(Some(self.run.engine.parts.catalog.template_rationale(self.command, &input)?)))
+                Ok(Ok(Some(self.run.catalog.template_rationale(self.command, &input)?)))
             }
         }
     }
 
     async fn use_model(&self, input: &FlowInput<'_>) -> Result<Finish, Failure> {
-        let parts = &self.run.engine.parts;
-        parts.store.record_prompt(&self.run.lease, &parts.catalog.prompt_version(self.command)).await?;
-        let prompt = parts.catalog.flow_prompt(self.command, input)?;
+        let catalog = &self.run.catalog;
+        self.run.store().record_prompt(&self.run.lease, &catalog.prompt_version(self.command)).await?;
+        let prompt = catalog.flow_prompt(self.command, input)?;
         // Connecting to MCP servers is a part of the agent's time.
         let deadline = Deadline::of_flow(self.run);
         let agent = tokio::select! {
@@ -141,7 +141,7 @@ impl Site<'_> {
     /// Returns the paths that it wrote.
     async fn use_template(&self, input: &FlowInput<'_>) -> Result<Vec<String>, Failure> {
         self.run.step("Writing the template").await?;
-        let files = self.run.engine.parts.catalog.scaffold(self.command, input)?;
+        let files = self.run.catalog.scaffold(self.command, input)?;
         let agent =
             TemplateAgent { files: files.into_iter().map(|file| (file.path, file.contents)).collect() };
         self.watch(&agent, &Deadline::of_flow(self.run)).await??;

@@ -1,12 +1,12 @@
 //! What happens before a flow is a job: everything that can be refused at once.
 
-use git2::Repository;
+use git2::{Oid, Repository};
 use pantheon_prompt::Command;
 use pantheon_protocol::{
     Author, CommandKind, ErrorCode, Failure, FlowRequest, RemoteQuery, RemoteState, SnapshotRef, Strategy,
     limits,
 };
-use pantheon_remote::BranchName;
+use pantheon_remote::{BranchName, Mirror};
 use pantheon_secret::mask;
 use pantheon_snapshot::commit;
 use pantheon_store::{Enqueued, NewJob};
@@ -27,7 +27,8 @@ impl Engine {
         mut request: FlowRequest,
         idempotency_key: Option<&str>,
     ) -> Result<String, Failure> {
-        let command = self.command(user, &request.command, CommandKind::Flow).await?;
+        let catalog = self.catalog();
+        let command = self.command(&catalog, user, &request.command, CommandKind::Flow).await?;
         if command.is_internal() {
             return Err(invalid(format!("`{}` cannot be run alone.", request.command))
                 .hint("`gods commands` lists those that can."));
@@ -111,7 +112,16 @@ impl Engine {
     pub async fn inspect_remote(&self, user: &str, query: &RemoteQuery) -> Result<RemoteState, Failure> {
         let mirror = self.remote(user, &query.repo_url).await?;
         let asked = query.commit.as_deref().map(object_id).transpose()?;
-        let Head { branch, tip, branches } = Head::fetch(&mirror, query.branch.as_deref()).await?;
+        mirror.mending(|| self.inspect_branch(&mirror, query.branch.as_deref(), asked)).await
+    }
+
+    async fn inspect_branch(
+        &self,
+        mirror: &Mirror,
+        name: Option<&str>,
+        asked: Option<Oid>,
+    ) -> Result<RemoteState, Failure> {
+        let Head { branch, tip, branches } = Head::fetch(mirror, name).await?;
         let search = move |repository: &Repository| match asked.zip(tip) {
             Some((asked, tip)) => Ok(commit::is_in_history(repository, asked, tip)?),
             None => Ok(false),

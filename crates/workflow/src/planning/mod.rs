@@ -29,7 +29,8 @@ const MOST_ANSWERS: usize = 50;
 impl Engine {
     /// Whatever can be refused without the model is refused here, before a job exists.
     pub async fn plan(&self, user: &str, request: PlanRequest) -> Result<Live<PlanDraft>, Failure> {
-        let command = self.command(user, PLAN_COMMAND, CommandKind::Ask).await?;
+        let catalog = self.catalog();
+        let command = self.command(&catalog, user, PLAN_COMMAND, CommandKind::Ask).await?;
         let PlanRequest { requirements, answers, may_ask, grounding } = request;
         let interview = Interview { answers: screened(answers)?, may_ask };
         let mut attachments = vec![attached_requirements(requirements)?];
@@ -42,15 +43,15 @@ impl Engine {
             if may_ask { "Plan this. You may ask me one question." } else { "Plan this. Ask me nothing." };
         let ground = Ground::of(self, user, &grounding).await?;
         let question = question(PLAN_COMMAND, message.to_owned(), attachments, grounding);
-        let asking = Asking::prepare(self, user, command, question).await?;
+        let asking = Asking::prepare(self, user, &catalog, command, question).await?;
         let plugins = match &ground.tree {
             Some((objects, tree)) => Some(Chosen::of(self, objects, Some(*tree)).await?),
             None => None,
         };
 
-        let lease = asking.start_job(self, user, command).await?;
+        let lease = asking.start_job(self, user, &catalog, command).await?;
         let mut work = Work { asking, ground };
-        Ok(self.go_live(user, lease, async move |run, listener| {
+        Ok(self.go_live(user, lease, catalog, async move |run, listener| {
             let draft = listener.waiting_for(&run, work.draft(&run, &interview, plugins.as_ref())).await?;
             let message = if draft.plan.is_some() { "Planned." } else { "Asked a question." };
             Ok((draft, work.ending(message)))
@@ -62,7 +63,8 @@ impl Engine {
         user: &str,
         request: PlanReviewRequest,
     ) -> Result<Live<PlanReview>, Failure> {
-        let command = self.command(user, PLAN_REVIEW_COMMAND, CommandKind::Ask).await?;
+        let catalog = self.catalog();
+        let command = self.command(&catalog, user, PLAN_REVIEW_COMMAND, CommandKind::Ask).await?;
         let PlanReviewRequest { plan, requirements, instruction, grounding } = request;
         pantheon_plan::check(&plan)?;
         let mut attachments: Vec<_> =
@@ -71,11 +73,11 @@ impl Engine {
         attachments.push(attachment("the plan", pantheon_plan::to_yaml(&plan)?));
         let ground = Ground::of(self, user, &grounding).await?;
         let question = question(PLAN_REVIEW_COMMAND, instruction.unwrap_or_default(), attachments, grounding);
-        let asking = Asking::prepare(self, user, command, question).await?;
+        let asking = Asking::prepare(self, user, &catalog, command, question).await?;
 
-        let lease = asking.start_job(self, user, command).await?;
+        let lease = asking.start_job(self, user, &catalog, command).await?;
         let (mut work, reviewed) = (Work { asking, ground }, Reviewed { plan, has_requirements });
-        Ok(self.go_live(user, lease, async move |run, listener| {
+        Ok(self.go_live(user, lease, catalog, async move |run, listener| {
             let review = listener.waiting_for(&run, work.review(&run, &reviewed)).await?;
             Ok((review, work.ending("Reviewed.")))
         }))
@@ -135,7 +137,7 @@ impl Work {
         run: &Run,
         read: impl Fn(&str) -> Result<T, String>,
     ) -> Result<Heard<T>, Failure> {
-        let command = run.engine.parts.catalog.find(&self.asking.request().command, CommandKind::Ask)?;
+        let command = run.catalog.find(&self.asking.request().command, CommandKind::Ask)?;
         let mut notes = self.ground.brief(run, &mut self.asking).await?;
         let understand = |reply: &Reply| {
             if reply.is_cut {

@@ -159,7 +159,7 @@ impl<'a> Verifier<'a> {
     }
 
     async fn judge(&mut self, tree: Oid) -> Result<Judgement, Failure> {
-        let command = self.run.engine.parts.catalog.find(&self.request.command, CommandKind::Flow)?;
+        let command = self.run.catalog.find(&self.request.command, CommandKind::Flow)?;
         if tree != self.base
             && let Some(Rejection { reason, digest, problems }) =
                 self.plugins.verify(self.run, self.base, tree).await?
@@ -333,7 +333,7 @@ pub(crate) async fn verify_merged(
     tree: Oid,
     checks: &[String],
 ) -> Result<Judgement, Failure> {
-    let catalog = &run.engine.parts.catalog;
+    let catalog = &run.catalog;
     let private = catalog.private_text(catalog.find(&request.command, CommandKind::Flow)?);
     let guard = LeakGuard::new(private, request, objects.clone(), base);
     let plugins = Chosen::of(&run.engine, objects, Some(base)).await?;

@@ -4,6 +4,7 @@ mod audit;
 mod grants;
 mod leaks;
 mod limits;
+mod reloading;
 mod secrets;
 mod tokens;
 

@@ -6,11 +6,13 @@ export default defineConfig(
   globalIgnores(["target", ".tools", "projects", "prompts", "**/dist", "**/openapi.ts"]),
   js.configs.recommended,
   {
-    files: ["**/*.ts"],
+    files: ["**/*.ts", "crates/server/src/admin/assets/*.js"],
     extends: [typescript.configs.strictTypeChecked, typescript.configs.stylisticTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {
       eqeqeq: "error",
+      // tsc does that, and knows a browser's globals.
+      "no-undef": "off",
       "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
       // Node's test runner awaits these itself.

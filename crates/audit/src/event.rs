@@ -120,6 +120,17 @@ pub enum Event<'a> {
     },
     TokenRevoked {
         token: &'a str,
+        /// The admin who did it on the admin page.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        by: Option<&'a str>,
+    },
+    AdminSignedIn {
+        token: &'a str,
+    },
+    /// An admin has read the code of `owner`'s job.
+    DiffViewed {
+        job: &'a str,
+        owner: &'a str,
     },
     UserChanged {
         profile: &'a Value,

@@ -1,5 +1,6 @@
 //! The Pantheon engine: it holds the prompts, the model key and the git credentials, and serves the API.
 
+mod admin;
 mod api;
 mod cli;
 mod data;
@@ -32,7 +33,7 @@ fn main() -> ExitCode {
     match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            cli::log::report(&error);
             ExitCode::FAILURE
         }
     }

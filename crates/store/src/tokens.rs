@@ -69,13 +69,18 @@ impl Store {
 
     /// Revokes one of a user's tokens, or with no id, all.
     pub async fn revoke_tokens(&self, owner: &str, id: Option<&str>) -> Result<()> {
+        self.revoke_tokens_as(None, owner, id).await
+    }
+
+    /// The same, with the name of the admin who does it.
+    pub async fn revoke_tokens_as(&self, by: Option<&str>, owner: &str, id: Option<&str>) -> Result<()> {
         let mut transaction = self.db.begin().await?;
         let update = sql(
             "UPDATE tokens SET revoked_at = $1 WHERE owner = $2 AND id = COALESCE($3, id) AND revoked_at IS NULL RETURNING id",
         );
         let revoked: Vec<String> = update.bind(now()).bind(owner).bind(id).all(&mut transaction).await?;
         for token in &revoked {
-            self.audit_in(&mut transaction, Some(owner), &Event::TokenRevoked { token }).await?;
+            self.audit_in(&mut transaction, Some(owner), &Event::TokenRevoked { token, by }).await?;
         }
         transaction.commit().await
     }

@@ -11,6 +11,7 @@ export interface Step {
   holdAfter?: number;
   cutAfter?: number;
   delayMs?: number;
+  usage?: { input_tokens: number; output_tokens: number };
   whenHeard?: string;
   then?: Step;
 }

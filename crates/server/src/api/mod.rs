@@ -11,7 +11,10 @@ mod git;
 mod jobs;
 mod knowledge;
 mod live;
+mod monitor;
+mod observe;
 mod plans;
+mod probe;
 mod problem;
 mod projects;
 mod questions;
@@ -21,10 +24,12 @@ mod search;
 mod status;
 mod usage;
 
-use axum::Router;
+use std::sync::Arc;
+
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::IntoResponse;
 use axum::response::sse::Event;
+use axum::{Extension, Router};
 use pantheon_protocol::{
     CliEvent, EditDelta, EditorRequest, ErrorCode, Failure, IndexReport, JobEvent, Problem, RunOutput,
     RunResult,
@@ -39,7 +44,10 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub use self::door::Door;
+pub use self::extract::header_text;
+pub use self::monitor::Monitor;
 use self::problem::ApiError;
+pub use self::problem::status_of;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -50,7 +58,7 @@ use self::problem::ApiError;
 )]
 struct Description;
 
-pub fn router(engine: Engine, door: Door) -> Router {
+pub fn router(engine: Engine, door: Door, monitor: Arc<Monitor>) -> Router {
     let guarded = Router::from(guarded_routes())
         .fallback(async || ApiError::from(Failure::new(ErrorCode::NotFound, "There is no such route.")))
         .method_not_allowed_fallback(wrong_method)
@@ -58,6 +66,7 @@ pub fn router(engine: Engine, door: Door) -> Router {
         .layer(from_fn_with_state(door.clone(), auth::require_token));
     Router::from(open_routes())
         .method_not_allowed_fallback(wrong_method)
+        .layer(Extension(monitor))
         .merge(git::router(door))
         .merge(guarded)
         .layer(CatchPanicLayer::custom(|_| {
@@ -65,6 +74,7 @@ pub fn router(engine: Engine, door: Door) -> Router {
                 .into_response()
         }))
         .layer(TraceLayer::new_for_http().on_failure(()))
+        .layer(from_fn(observe::observe))
         .with_state(engine)
 }
 
@@ -80,8 +90,12 @@ pub fn description() -> String {
     document.to_pretty_json().unwrap_or_else(|error| unreachable!("the description is plain data: {error}"))
 }
 
+/// `/metrics` checks its token itself.
 fn open_routes() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new().routes(routes!(status::health))
+    OpenApiRouter::new()
+        .routes(routes!(status::health))
+        .routes(routes!(monitor::ready))
+        .routes(routes!(monitor::metrics))
 }
 
 fn guarded_routes() -> OpenApiRouter<Engine> {

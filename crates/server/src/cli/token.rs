@@ -2,18 +2,18 @@ use anyhow::{Result, ensure};
 use clap::Subcommand;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
-use pantheon_store::{Store, Token, TokenState};
+use pantheon_store::{Store, Token};
 
 use crate::data::DataFolder;
 use crate::settings::Settings;
-use crate::tokens::{SigningKey, Tokens};
+use crate::tokens::{SigningKey, Tokens, describe_state};
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Print a new token for a user.
     Create {
         user: String,
-        /// Let the token read the audit log and everyone's usage.
+        /// Let the token read the audit log and everyone's usage, and sign in to the admin page.
         #[arg(long)]
         admin: bool,
         /// How long it lasts, such as 12h, 30d or 1y, or `never`.
@@ -76,15 +76,8 @@ async fn tokens_of(store: &Store, user: Option<&str>) -> Result<Vec<Token>> {
     Ok(tokens)
 }
 
-/// `keys` are the ids of the accepted keys, the current one first.
 fn describe(token: &Token, keys: &[String]) -> String {
-    let state = match (token.state, keys.iter().position(|key| Some(key) == token.key_id.as_ref())) {
-        (TokenState::Revoked, _) => "revoked",
-        (TokenState::Expired, _) => "expired",
-        (TokenState::Valid, Some(0)) => "valid",
-        (TokenState::Valid, Some(_)) => "valid, previous key",
-        (TokenState::Valid, None) => "key retired",
-    };
+    let state = describe_state(token, keys);
     let role = if token.admin { "admin" } else { "developer" };
     let expires = token.expires.map_or_else(|| "never".to_owned(), |time| format!("{time:.0}"));
     format!(

@@ -1,6 +1,7 @@
 //! Users' tokens: signed JWTs, each with a row in the database so that it can be revoked.
 
 mod keys;
+mod session;
 
 use std::sync::Arc;
 
@@ -8,10 +9,11 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use pantheon_protocol::Failure;
-use pantheon_store::{NewToken, Store, Token};
+use pantheon_store::{NewToken, Store, Token, TokenState};
 use serde::{Deserialize, Serialize};
 
 pub use self::keys::{SigningKey, SigningKeys};
+pub use self::session::SESSION_TERM;
 
 const ISSUER: &str = "pantheon";
 const LONGEST_USER_NAME: usize = 100;
@@ -32,6 +34,16 @@ struct Claims {
     exp: Option<i64>,
 }
 
+impl Claims {
+    fn sign(&self, key: &SigningKey) -> Result<String> {
+        Ok(jsonwebtoken::encode(
+            &Header::new(Algorithm::HS256),
+            self,
+            &EncodingKey::from_secret(key.bytes())?,
+        )?)
+    }
+}
+
 impl Tokens {
     pub fn new(store: Store, keys: SigningKeys) -> Self {
         Self { store, keys: Arc::new(keys) }
@@ -50,28 +62,26 @@ impl Tokens {
             jti: self.store.add_token(NewToken { owner: user, admin, expires, key_id: &key.id() }).await?,
             exp: expires.map(Timestamp::as_second),
         };
-        Ok(jsonwebtoken::encode(
-            &Header::new(Algorithm::HS256),
-            &claims,
-            &EncodingKey::from_secret(key.bytes())?,
-        )?)
+        claims.sign(&key)
     }
 
     /// The row of a token that one of the keys has signed, whatever its state.
     pub async fn verify(&self, token: &str) -> Result<Option<Token>, Failure> {
+        let Some((_, Claims { sub, jti, .. })) = self.signed(token, ISSUER)? else { return Ok(None) };
+        Ok(self.store.token(&jti, &sub).await?)
+    }
+
+    /// The accepted key that has signed a JWT, and what the JWT says.
+    fn signed(&self, text: &str, issuer: &str) -> Result<Option<(SigningKey, Claims)>, Failure> {
         let mut validation = Validation::new(Algorithm::HS256);
         validation.set_required_spec_claims(&["iss", "sub"]);
-        validation.set_issuer(&[ISSUER]);
+        validation.set_issuer(&[issuer]);
         validation.validate_exp = false;
-        let has_signed = |key: &SigningKey| {
-            DecodingKey::from_secret(key.bytes())
-                .and_then(|key| jsonwebtoken::decode::<Claims>(token, &key, &validation))
-                .is_ok()
-        };
-        if !self.keys.accepted().map_err(Failure::internal)?.iter().any(has_signed) {
-            return Ok(None);
-        }
-        self.claimed_row(token).await
+        Ok(self.keys.accepted().map_err(Failure::internal)?.into_iter().find_map(|key| {
+            let decoded =
+                jsonwebtoken::decode(text, &DecodingKey::from_secret(key.bytes()).ok()?, &validation).ok()?;
+            Some((key, decoded.claims))
+        }))
     }
 
     /// The row that a token names. It proves nothing of whoever holds the token.
@@ -80,6 +90,17 @@ impl Tokens {
             Ok(Claims { sub, jti, .. }) => Ok(self.store.token(&jti, &sub).await?),
             Err(_) => Ok(None),
         }
+    }
+}
+
+/// `keys` are the ids of the accepted keys, the current one first.
+pub fn describe_state(token: &Token, keys: &[String]) -> &'static str {
+    match (token.state, keys.iter().position(|key| Some(key) == token.key_id.as_ref())) {
+        (TokenState::Revoked, _) => "revoked",
+        (TokenState::Expired, _) => "expired",
+        (TokenState::Valid, Some(0)) => "valid",
+        (TokenState::Valid, Some(_)) => "valid, previous key",
+        (TokenState::Valid, None) => "key retired",
     }
 }
 

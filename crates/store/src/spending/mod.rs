@@ -17,6 +17,7 @@ macro_rules! is_running {
 
 mod calls;
 mod dollars;
+mod ledger;
 mod month;
 mod reports;
 
@@ -29,6 +30,7 @@ pub use calls::{
     Admission, Caps, Cause, FirstCall, NewCall, Overrun, Reservation, Settlement, Standing, Tokens,
 };
 pub use dollars::{Dollars, NotAnAmount};
+pub use ledger::LedgerLine;
 pub use month::{Month, NotAMonth};
 pub use reports::Bill;
 pub(crate) use reports::bill;

@@ -18,6 +18,10 @@ impl Month {
         Self(TimeZone::UTC.to_datetime(Timestamp::now()).date().first_of_month())
     }
 
+    pub fn first_day(self) -> Date {
+        self.0
+    }
+
     /// The first day of the month after it.
     pub fn renewal(self) -> Date {
         self.0.saturating_add(1.month())

@@ -178,12 +178,12 @@ impl Part {
     }
 }
 
-fn name_of(file: &DiffFile<'_>) -> String {
+pub(crate) fn name_of(file: &DiffFile<'_>) -> String {
     mask(&String::from_utf8_lossy(file.path_bytes().unwrap_or_default())).into_owned()
 }
 
 /// Empty for a file that is absent, and `None` for one that is no text.
-fn text_of(repository: &Repository, file: &DiffFile<'_>) -> Result<Option<String>, Error> {
+pub(crate) fn text_of(repository: &Repository, file: &DiffFile<'_>) -> Result<Option<String>, Error> {
     if !file.exists() {
         return Ok(Some(String::new()));
     }

@@ -1,5 +1,6 @@
 //! `gods build`, from a plan's file to the history that it leaves.
 
+mod admin_diffs;
 mod branches;
 mod diamond;
 mod gate;

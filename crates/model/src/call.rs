@@ -3,16 +3,17 @@
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::body::{Body, Bytes};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use pantheon_protocol::Failure;
-use pantheon_store::spending::{Admission, Dollars, Month, NewCall, Reservation};
+use pantheon_store::spending::{Admission, Dollars, Month, NewCall, Reservation, Tokens};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use crate::admission::Admitted;
 use crate::advance::Advance;
@@ -37,7 +38,7 @@ pub(crate) async fn start(shared: Arc<Shared>, grant: Arc<Grant>, request: Admit
     let (stop, account) = (grant.revoked.child_token(), grant.account.clone());
     let stop_on_hang_up = stop.clone().drop_guard();
     let (respond, response) = oneshot::channel();
-    account.calls.spawn(Call { shared, grant, request, stop }.run(respond));
+    account.calls.spawn(Call { shared, grant, request, stop }.run(respond).in_current_span());
     Some(response.await.ok()?.map(|body| {
         Body::from_stream(body.into_data_stream().inspect(move |_| {
             let _lives_as_long_as_the_body = &stop_on_hang_up;
@@ -73,6 +74,9 @@ struct Try<'a> {
     /// It was reserved with the job's start, and is settled with the job's end or before its next try.
     has_advance: bool,
     meter: Meter,
+    sent: Instant,
+    /// For the metrics.
+    outcome: &'static str,
 }
 
 /// A reply that has begun well, and is past being tried again.
@@ -86,7 +90,7 @@ impl Call {
         match self.try_models().await {
             Ok((mut unpaid, reply)) => {
                 self.grant.record_success();
-                self.stop.run_until_cancelled(self.relay(reply, &mut unpaid.meter, respond)).await;
+                self.stop.run_until_cancelled(self.relay(reply, &mut unpaid, respond)).await;
                 self.settle(unpaid).await;
             }
             Err(Halt::Fault(fault)) => drop(respond.send(fault.report(&self.grant))),
@@ -143,8 +147,9 @@ impl Call {
     async fn try_once<'a>(&'a self, model: &'a str) -> Result<(Try<'a>, Reply<'a>), Halt> {
         // Refused here, a call is not mistaken for one that the budget holds up.
         self.provider().key().map_err(|failure| Fault::own(StatusCode::BAD_GATEWAY, failure))?;
+        let (meter, sent) = (Meter::new(self.request.size), Instant::now());
         let mut unpaid =
-            Try { model, reservation: None, has_advance: false, meter: Meter::new(self.request.size) };
+            Try { model, reservation: None, has_advance: false, meter, sent, outcome: "answered" };
         if self.request.is_metered() {
             let worst_case = self.shared.settings.price(self.provider(), model).worst_case(self.request.size);
             let advance = self.grant.account.spend_advance(model, worst_case);
@@ -154,12 +159,14 @@ impl Call {
                 None => self.reserve(model, worst_case).await?,
             });
         }
+        unpaid.sent = Instant::now();
         let begun = self.unless_stopped(self.begin(model, &mut unpaid.meter)).await;
         match begun.and_then(|begun| Ok(begun?)) {
             Ok(reply) => Ok((unpaid, reply)),
             Err(halt) => {
+                let outcome = if matches!(halt, Halt::Stopped) { "stopped" } else { "failed" };
                 // The wait for the next try may be long, and others may need the room.
-                self.settle(Try { has_advance: false, ..unpaid }).await;
+                self.settle(Try { has_advance: false, outcome, ..unpaid }).await;
                 Err(halt)
             }
         }
@@ -224,7 +231,7 @@ impl Call {
     async fn relay(
         &self,
         reply: Reply<'_>,
-        meter: &mut Meter,
+        unpaid: &mut Try<'_>,
         respond: oneshot::Sender<Response>,
     ) -> Option<()> {
         let Reply { beginning, mut rest } = reply;
@@ -234,7 +241,7 @@ impl Call {
         respond.send((rest.headers(), body).into_response()).ok()?;
         loop {
             let mut chunks = Vec::new();
-            let goes_on = gather(&mut rest, meter, &mut chunks).await;
+            let goes_on = gather(&mut rest, &mut unpaid.meter, &mut chunks).await;
             if !chunks.is_empty() {
                 sender.send(Ok(chunks.into())).await.ok()?;
             }
@@ -242,6 +249,7 @@ impl Call {
                 Ok(true) => {}
                 Ok(false) => return Some(()),
                 Err(fault) => {
+                    unpaid.outcome = "failed";
                     self.grant.record(fault.failure);
                     return sender.send(Err(io::Error::other("the reply was cut"))).await.ok();
                 }
@@ -249,11 +257,13 @@ impl Call {
         }
     }
 
-    async fn settle(&self, Try { model, reservation, has_advance, meter }: Try<'_>) {
+    async fn settle(&self, Try { model, reservation, has_advance, meter, sent, outcome }: Try<'_>) {
         let Some(reservation) = reservation else { return };
         let (account, price) = (&self.grant.account, self.shared.settings.price(self.provider(), model));
-        let settlement = match meter.tokens() {
-            Some(tokens) => reservation.charged(tokens, price.cost(tokens)),
+        let charge = meter.tokens().map(|tokens| (tokens, price.cost(tokens)));
+        count(model, outcome, sent.elapsed(), charge.unwrap_or_default());
+        let settlement = match charge {
+            Some((tokens, cost)) => reservation.charged(tokens, cost),
             None => reservation.unused(),
         };
         if has_advance {
@@ -266,6 +276,13 @@ impl Call {
     async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, Halt> {
         self.stop.run_until_cancelled(work).await.ok_or(Halt::Stopped)
     }
+}
+
+fn count(model: &str, outcome: &str, took: Duration, (tokens, cost): (Tokens, Dollars)) {
+    let Tokens { input, cache_write, cache_read, output } = tokens;
+    let tokens =
+        [("input", input), ("cache_write", cache_write), ("cache_read", cache_read), ("output", output)];
+    pantheon_metrics::Call { model, outcome, took, tokens, dollars: cost.as_f64() }.count();
 }
 
 /// Reads the next chunk and those close behind it, and says whether the reply goes on.

@@ -114,9 +114,7 @@ fn parse(text: &str) -> Result<Address, &'static str> {
 fn parse_url(text: &str) -> Result<Address, &'static str> {
     let url = Url::parse(text).map_err(|_| "it is not a valid URL")?;
     let transport = match url.scheme() {
-        "file" => {
-            return url.to_file_path().map(Address::Local).map_err(|()| "a file URL must not name a host");
-        }
+        "file" => return local(&url),
         "https" => Transport::Https,
         "http" => Transport::Http,
         "ssh" => ssh(url.username())?,
@@ -124,6 +122,16 @@ fn parse_url(text: &str) -> Result<Address, &'static str> {
     };
     let port = url.port().filter(|port| !matches!((&transport, port), (Transport::Ssh { .. }, 22)));
     endpoint(transport, url.host_str().unwrap_or_default(), port, url.path())
+}
+
+/// Decoded, a path may hold what its URL did not. Printed, it may be longer.
+fn local(url: &Url) -> Result<Address, &'static str> {
+    let address = url.to_file_path().map(Address::Local).map_err(|()| "a file URL must not name a host")?;
+    match address.to_string() {
+        printed if printed.len() > LONGEST_URL => Err("it is too long"),
+        printed if printed.contains(char::is_control) => Err("it holds a control character"),
+        _ => Ok(address),
+    }
 }
 
 /// `user@host:path`

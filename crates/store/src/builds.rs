@@ -71,15 +71,16 @@ impl Store {
     ) -> Result<(Lease, StoredJob)> {
         let id = new_id()?;
         let mut transaction = self.db.begin().await?;
-        let row = sql(
+        let key = if self.dialect() == crate::Dialect::Postgres { "md5(task)" } else { "task" };
+        let row = sql(format!(
             "INSERT INTO jobs (id, owner, kind, command, args, repo_url, project_id, request, build, task,
                                status, message, attempt, worker, lease_until, created_at)
              SELECT $3, owner, 'flow', $4, $5, repo_url, project_id, $6, id, $7, 'running', 'Running.', 1, worker, $8, $9
              FROM jobs WHERE id = $1 AND attempt = $2 AND finished_at IS NULL
-             ON CONFLICT (build, task) WHERE build IS NOT NULL
+             ON CONFLICT (build, {key}) WHERE build IS NOT NULL
              DO UPDATE SET attempt = jobs.attempt + 1, worker = excluded.worker, lease_until = excluded.lease_until
              RETURNING *",
-        )
+        ))
         .bind(&build.job_id)
         .bind(build.attempt)
         .bind(&id)

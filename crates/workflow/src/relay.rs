@@ -4,6 +4,7 @@ use pantheon_audit::{Event, RefUpdate};
 use pantheon_protocol::Failure;
 use pantheon_remote::{PushRequest, PushRights, Relayed, Service, Update};
 use tokio::io::AsyncRead;
+use tracing::Instrument;
 
 use crate::{Engine, interrupted};
 
@@ -47,14 +48,14 @@ impl Engine {
 
         // A task of its own, so that its end is recorded even if the client hangs up.
         let (engine, user) = (self.clone(), user.to_owned());
-        let relay = self.tasks.spawn(async move {
+        let relay = async move {
             let receive = mirror.receive_pack(request, push, rights, &engine.parts.settings.scratch);
             let Relayed { report, updates } =
                 engine.halted.run_until_cancelled(receive).await.ok_or_else(interrupted)?;
             engine.record_end(&user, &repository, &updates).await;
             Ok(report)
-        });
-        relay.await.map_err(Failure::internal)?
+        };
+        self.tasks.spawn(relay.in_current_span()).await.map_err(Failure::internal)?
     }
 
     /// The push has happened either way, so git is told the truth even if this fails.

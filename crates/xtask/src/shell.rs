@@ -41,6 +41,7 @@ const DOWNLOADS: &[&str] = &[
     "NPM_CONFIG_*",
     "CONDA_*",
     "MAMBA_*",
+    "PIP_*",
 ];
 
 pub fn root() -> PathBuf {

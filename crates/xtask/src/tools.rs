@@ -21,6 +21,20 @@ pub const COMPOSE: CondaTool = CondaTool {
     packages: &[("docker-compose", "5.5.1"), ("docker-buildx", "0.34.1")],
 };
 
+pub const CADDY: CondaTool =
+    CondaTool { folder: "caddy", variable: "PANTHEON_TEST_CADDY", packages: &[("caddy", "2.11.2")] };
+
+pub const KUBERNETES: CondaTool = CondaTool {
+    folder: "kubernetes",
+    variable: "PANTHEON_TEST_KUBERNETES",
+    packages: &[
+        ("kubernetes-helm", "4.2.0"),
+        ("kubernetes-server", "1.34.3"),
+        ("kubernetes-client", "1.34.3"),
+        ("etcd", "3.4.16"),
+    ],
+};
+
 pub const GO: CondaTool =
     CondaTool { folder: "go", variable: "PANTHEON_TEST_GO", packages: &[("go-nocgo", "1.26.3")] };
 
@@ -133,6 +147,21 @@ pub fn install_ralphy() -> Result<()> {
         .arg(&folder)
         .arg(format!("ralphy-cli@{VERSION}"))
         .run()
+}
+
+/// Installs what tests/schemathesis pins, in a virtual environment.
+pub fn install_schemathesis() -> Result<()> {
+    let (pins, folder) =
+        (root().join("tests/schemathesis/requirements.txt"), root().join(".tools/schemathesis"));
+    let installed = folder.join("requirements.txt");
+    if fs::read(&installed).ok() == Some(fs::read(&pins)?) {
+        return Ok(());
+    }
+    downloader("python3").args(["-m", "venv", "--clear"]).arg(&folder).run()?;
+    let options =
+        ["install", "--quiet", "--disable-pip-version-check", "--only-binary=:all:", "--requirement"];
+    downloader(folder.join("bin/pip")).args(options).arg(&pins).run()?;
+    fs::copy(pins, installed).map(drop).context("cannot note what is installed")
 }
 
 /// The root file system from which every image of the tests is made.

@@ -10,7 +10,7 @@ use pantheon_store::Token;
 use super::Door;
 use super::problem::{ApiResult, Refusal};
 
-/// The signed-in user's name, as a request extension. Their [`Token`] is one too.
+/// The signed-in user's name, as an extension of the request and of its response. The request also has their [`Token`].
 #[derive(Clone)]
 pub struct User(pub String);
 
@@ -27,10 +27,11 @@ pub async fn require_token(
     let user = token.owner.clone();
     request.extensions_mut().insert(User(user.clone()));
     request.extensions_mut().insert(token);
-    let response = next.run(request).await;
+    let mut response = next.run(request).await;
     if let Some(Refusal(failure)) = response.extensions().get() {
         door.record_refusal(&user, &route, failure).await;
     }
+    response.extensions_mut().insert(User(user));
     Ok(response)
 }
 
@@ -39,12 +40,16 @@ pub async fn require_admin(
     request: Request,
     next: Next,
 ) -> ApiResult<Response> {
-    if !token.admin {
-        return Err(Failure::new(ErrorCode::Forbidden, "That needs an admin's token.")
-            .hint("An admin makes one with `pantheon-engine token create USER --admin`.")
-            .into());
-    }
+    check_admin(&token)?;
     Ok(next.run(request).await)
+}
+
+pub fn check_admin(token: &Token) -> Result<(), Failure> {
+    if token.admin {
+        return Ok(());
+    }
+    Err(Failure::new(ErrorCode::Forbidden, "That needs an admin's token.")
+        .hint("An admin makes one with `pantheon-engine token create USER --admin`."))
 }
 
 /// git's credential helpers can give only a password, so here the token may also come as that.
@@ -55,7 +60,7 @@ pub async fn sign_in_git(door: &Door, headers: &HeaderMap, route: &str) -> Resul
     Ok(User(door.enter(password.or(credentials(headers, "bearer")), route).await?.owner))
 }
 
-fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
+pub fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
     let (given, credentials) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     given.eq_ignore_ascii_case(scheme).then(|| credentials.trim())
 }

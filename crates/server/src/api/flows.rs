@@ -90,13 +90,14 @@ pub async fn allow_secrets(
 }
 
 async fn answer(engine: &Engine, user: &str, headers: &HeaderMap, job_id: String) -> ApiResult<Response> {
+    tracing::info!(target: "access", job = job_id, user, "Queued");
     if header_lists(headers, "prefer", "respond-async") {
         let location = [(header::LOCATION, format!("/jobs/{job_id}"))];
         return Ok((StatusCode::ACCEPTED, location, Json(JobAccepted { job_id })).into_response());
     }
-    match engine.wait_for_job(user, &job_id).await? {
-        Job { error: Some(failure), .. } => Err(ApiError::of_job(job_id, failure)),
-        job => Ok(Json(job).into_response()),
+    match engine.wait_for_job(user, &job_id).await {
+        Ok(Job { error: Some(failure), .. }) | Err(failure) => Err(ApiError::of_job(job_id, failure)),
+        Ok(job) => Ok(Json(job).into_response()),
     }
 }
 

@@ -8,6 +8,7 @@ use pantheon_secret::mask;
 use pantheon_store::Ending;
 use pantheon_verify::{Analysis, Verdict, analyse};
 use tokio::sync::mpsc::{self, Receiver, Sender};
+use tracing::Instrument;
 
 use super::{SandboxTree, check_words};
 use crate::cache::Cache;
@@ -57,7 +58,7 @@ impl Engine {
         let (sender, updates) = mpsc::channel(BUFFERED_UPDATES);
         let running = Running { job_id: lease.job_id.clone(), updates };
         let run = Run::new(self.clone(), lease, user.to_owned());
-        self.tasks.spawn(async move {
+        let job = async move {
             let work = async {
                 tokio::select! {
                     result = run.cancellable(perform(&run, prepared, &sender)) => result,
@@ -67,7 +68,8 @@ impl Engine {
             let done = RunUpdate::Done(run.complete(work).await);
             // A client that has stopped reading must not hold up the engine's stop.
             tokio::spawn(async move { sender.send(done).await.is_ok() });
-        });
+        };
+        self.tasks.spawn(job.in_current_span());
         Ok(running)
     }
 

@@ -9,8 +9,10 @@ mod edit;
 mod engine;
 mod flow;
 mod idle;
+mod memory;
 mod model;
 mod peers;
+mod replicas;
 mod sandbox;
 mod search;
 mod snippet;
@@ -28,7 +30,7 @@ use crate::shell::{self, Run};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// What to measure. By default, all but `search` and `build`: the table of docs/performance.md
+    /// What to measure. By default, all that come before `search`: the first table of docs/performance.md
     subjects: Vec<Subject>,
     /// Use the programs in this folder, and build nothing
     #[arg(long, value_name = "DIR")]
@@ -36,7 +38,7 @@ pub struct Args {
     /// Smaller inputs and fewer rounds, which prove no target
     #[arg(long)]
     quick: bool,
-    /// Inputs of ten times the usual size. `search` and `build` have sizes of their own
+    /// Inputs of ten times the usual size. `search`, `build` and `replicas` have sizes of their own
     #[arg(long, conflicts_with = "quick")]
     tenfold: bool,
     /// Set when `peers` has started this program again, in a network of its own
@@ -70,6 +72,10 @@ enum Subject {
     Search,
     /// Building a plan with three agents, beside one; and validating a large plan
     Build,
+    /// Jobs a minute with one, two and three engines on one PostgreSQL
+    Replicas,
+    /// The engine's memory over 10,000 edits
+    Memory,
 }
 
 /// What every benchmark is given.
@@ -94,7 +100,7 @@ impl Bench {
 
 impl Subject {
     fn has_own_table(self) -> bool {
-        matches!(self, Self::Search | Self::Build)
+        matches!(self, Self::Search | Self::Build | Self::Replicas | Self::Memory)
     }
 
     fn add_rows(self, bench: &Bench, table: &mut Table) -> Result<()> {
@@ -108,7 +114,7 @@ impl Subject {
             Self::Peers => peers::add_rows(bench, table),
             Self::Flow => flow::add_rows(bench, table),
             Self::Sandbox => sandbox::add_rows(bench, table),
-            Self::Search | Self::Build => Ok(()),
+            Self::Search | Self::Build | Self::Replicas | Self::Memory => Ok(()),
         }
     }
 }
@@ -150,6 +156,12 @@ pub fn run(args: &Args, report: &mut Report) -> Result<(), Stopped> {
     }
     if args.subjects.contains(&Subject::Build) {
         report.check("build benchmark", || build::run(&bench()?));
+    }
+    if args.subjects.contains(&Subject::Replicas) {
+        report.check("replicas benchmark", || replicas::run(&bench()?));
+    }
+    if args.subjects.contains(&Subject::Memory) {
+        report.check("memory benchmark", || memory::run(&bench()?));
     }
     Ok(())
 }

@@ -46,7 +46,7 @@ async fn a_client_that_sends_far_too_much_before_it_listens_still_hears_why() {
 }
 
 #[tokio::test]
-async fn every_route_but_health_needs_a_token() {
+async fn every_route_but_the_probes_needs_a_token() {
     let engine = Engine::start().await;
     let foreign = Engine::start().await.api.token.clone();
     let openapi: Value =
@@ -54,7 +54,8 @@ async fn every_route_but_health_needs_a_token() {
     let paths = openapi["paths"].as_object().unwrap();
     assert!(paths.contains_key(ROUTE));
 
-    for (path, methods) in paths.iter().filter(|(path, _)| *path != "/healthz") {
+    for (path, methods) in paths.iter().filter(|(path, _)| !["/healthz", "/readyz"].contains(&path.as_str()))
+    {
         let path = path.replace("{id}", "0123456789abcdef");
         for method in methods.as_object().unwrap().keys() {
             for token in ["", "not.a.token", &foreign] {

@@ -75,7 +75,7 @@ impl SignIn {
             (true, _) => format!("The token is in {place}."),
             (false, None) => format!("The token is in {place}, which only you can read."),
             (false, Some(fault)) => format!(
-                "The token is in {place}, which only you can read. No secret store took it, as {fault}."
+                "The token is in {place}, which only you can read. The secret store was passed over, as {fault}."
             ),
         };
         let document = json!({

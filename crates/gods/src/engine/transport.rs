@@ -112,14 +112,18 @@ fn unreachable(error: &reqwest::Error) -> Failure {
 
 /// `fault` is in rustls's words. The extension asks for a CA file when the hint names `--ca`.
 fn untrusted(at: &str, fault: &str) -> Failure {
-    let hint = if fault.contains("not valid for name") {
-        "Use a name that the certificate has, or have your admin issue one for this name."
-    } else if fault.contains("expired") || fault.contains("not valid yet") {
-        "Check this machine's clock. If that is right, your admin must renew the certificate."
-    } else if fault.contains("CaUsedAsEndEntity") {
-        "The server shows a CA's own certificate. Your admin must give it one that the CA has signed."
+    let says = |words: &[&str]| words.iter().any(|word| fault.contains(word));
+    let (fault, hint) = if says(&["not valid for name", "NotValidForName"]) {
+        (fault, "Use a name that the certificate has, or have your admin issue one for this name.")
+    } else if says(&["expired", "Expired", "not valid yet", "NotValidYet"]) {
+        (fault, "Check this machine's clock. If that is right, your admin must renew the certificate.")
+    } else if says(&["CaUsedAsEndEntity"]) {
+        ("it is a CA's own", "Your admin must give the server a certificate that the CA has signed.")
     } else {
-        "If a private CA signed it, get that CA's certificate from your admin, and run `gods login URL --ca FILE`."
+        (
+            if says(&["UnknownIssuer", "BadSignature"]) { "no known CA has signed it" } else { fault },
+            "If your team has a private CA, get its certificate from your admin, and run `gods login URL --ca FILE`.",
+        )
     };
     let detail = format!("The certificate of the engine{at} is not trusted: {fault}.");
     Failure::new(ErrorCode::EngineUnreachable, detail).hint(hint)
@@ -132,4 +136,17 @@ fn too_old(origin: &str) -> Failure {
         "An admin updates it with `git pull && docker compose up -d --build`. \
          If it is up to date, check the address in your login or PANTHEON_URL for a path too many.",
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ca_is_asked_for_only_where_it_would_help() {
+        let asks = |fault: &str| untrusted("", fault).hint.unwrap().contains("--ca FILE");
+        assert_eq!(["UnknownIssuer", "BadSignature"].map(asks), [true; 2]);
+        let others = ["Expired", "certificate expired: at 1", "Other(OtherError(CaUsedAsEndEntity))"];
+        assert_eq!(others.map(asks), [false; 3]);
+    }
 }

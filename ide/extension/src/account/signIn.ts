@@ -101,7 +101,7 @@ async function logIn(ctx: Ctx, url: string, token: string, ca?: string): Promise
 }
 
 async function askForCa(fault: string): Promise<string | undefined> {
-  const detail = `${fault} If a private CA signed it, your admin has that CA's certificate. It will be trusted for this engine alone.`;
+  const detail = `${fault} Your admin has the CA's certificate, which will be trusted for this engine alone.`;
   if (!(await confirm("Does your team use a private CA?", detail, "Choose CA File…"))) return undefined;
   const options = {
     title: "The CA's certificate",

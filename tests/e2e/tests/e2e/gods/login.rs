@@ -78,7 +78,7 @@ async fn a_login_with_a_private_ca_serves_flows_and_git() {
     let laptop = Laptop::new().await;
     let (desk, url, token) = (&laptop.desk, laptop.url.as_str(), laptop.token());
     let said = laptop.log_in(&[url, "--ca", "ca.pem"], &format!("\u{feff}{token}\r\n")).success().stdout;
-    assert_says(&said, &["as alice", "login.json", "No secret store"]);
+    assert_says(&said, &["as alice", "login.json", "passed over"]);
     assert_eq!(laptop.login_file().metadata().unwrap().permissions().mode() & 0o777, 0o600);
     std::fs::remove_file(laptop.home.join("ca.pem")).unwrap();
 
@@ -227,6 +227,6 @@ async fn with_secret_service_the_token_is_in_no_plain_file() {
         org.freedesktop.Secret.Service.Lock array:objpath:/org/freedesktop/secrets/collection/login";
     Output::of(laptop.command("dbus-send", home, &[]).args(lock.split(' '))).success();
     assert_says(&laptop.gods(&["jobs"]).exits(1).stderr, &["secret store", "Unlock"]);
-    assert_says(&laptop.log_in(&[], token).success().stdout, &["login.json", "No secret store took it"]);
+    assert_says(&laptop.log_in(&[], token).success().stdout, &["login.json", "passed over"]);
     laptop.gods(&["jobs"]).success();
 }

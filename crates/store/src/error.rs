@@ -38,6 +38,7 @@ impl From<Error> for Failure {
                     .retry_after(RETRY_AFTER_SECS)
             }
             Error::Full => unavailable("An admin must free some space. The engine then needs no restart."),
+            Error::LeaseLost => Failure::new(ErrorCode::Interrupted, error.to_string()),
             Error::OverLimit(failure) => failure,
             other => Failure::internal(other),
         }

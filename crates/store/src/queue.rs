@@ -170,7 +170,8 @@ impl Store {
         }
         let lock = if self.dialect() == Dialect::Postgres { "FOR UPDATE SKIP LOCKED" } else { "" };
         let update = sql(format!(
-            "UPDATE jobs SET status = 'running', message = 'Running.', attempt = attempt + 1, worker = $2, lease_until = $3
+            "UPDATE jobs SET status = 'running', message = 'Running.', attempt = attempt + 1, worker = $2, lease_until = $3,
+               pushing_to = NULL
              WHERE id = ({OLDEST} {lock}) RETURNING *"
         ));
         let mut transaction = self.db.begin().await?;
@@ -194,6 +195,19 @@ impl Store {
         let mut transaction = self.db.begin_quick().await?;
         still_held(update.execute(&mut transaction).await?)?;
         transaction.commit().await
+    }
+
+    /// Ends an attempt that was cut short through no fault of the job's. Any engine can begin the next at once.
+    pub async fn hand_back(&self, lease: &Lease) -> Result<()> {
+        through_outage(|| async move {
+            let mut transaction = self.db.begin().await?;
+            let update =
+                "handed_back = handed_back + CASE WHEN lease_until = 0 THEN 0 ELSE 1 END, lease_until = 0";
+            still_held(held(update, lease).execute(&mut transaction).await?)?;
+            transaction.announce(Notice::Queued);
+            transaction.commit().await
+        })
+        .await
     }
 
     /// Ends the leases of a worker that is known to have stopped, so that its jobs need not wait them out.
@@ -295,9 +309,11 @@ impl Store {
         let prompt_version: Option<String> = row.get("prompt_version")?;
         let ended = job_ended(&job, prompt_version.as_deref(), bill.as_ref());
         self.audit_in(&mut transaction, Some(&owner), &ended).await?;
-        let event = JobEvent::Finished { job: Box::new(job) };
+        let event = JobEvent::Finished { job: Box::new(job.clone()) };
         insert_event(&mut transaction, &lease.job_id, row.get("event_count")?, &event).await?;
-        transaction.commit().await
+        transaction.commit().await?;
+        crate::figures::count_end(&job, row.get("created_at")?);
+        Ok(())
     }
 
     /// Asks a job's worker to stop it. A job that never had a worker ends here, with `cancelled`.

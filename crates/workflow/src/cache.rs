@@ -1,8 +1,8 @@
 //! What the engine remembers of each repository from one job to the next.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 use git2::{Oid, Repository};
@@ -17,6 +17,8 @@ const ARCHIVES: Bounds = Bounds { each: 1, all: 16, weight: 64 << 20 };
 pub(crate) struct Caches {
     kept: Kept,
     archives: Recent<Archived>,
+    /// The repositories in which git has failed since they were last made whole.
+    suspects: Mutex<HashSet<Arc<Path>>>,
 }
 
 /// The files in the last archive for the sandbox, as slices of it.
@@ -32,7 +34,7 @@ pub(crate) struct Cache {
 impl Caches {
     pub fn new(settings: &Settings) -> Self {
         let kept = Kept::new(&settings.scratch, settings.placeholder_key, settings.kept_checkout_bytes);
-        Self { kept, archives: Recent::new(ARCHIVES) }
+        Self { kept, archives: Recent::new(ARCHIVES), suspects: Mutex::default() }
     }
 
     pub fn of(self: &Arc<Self>, origin: &Path) -> Cache {
@@ -52,6 +54,14 @@ impl Cache {
     /// See [`Kept::keep`].
     pub fn keep(&self, checkout: Checkout) -> impl FnOnce(&Repository) + Send + use<> {
         self.all.kept.keep(&self.origin, checkout)
+    }
+
+    pub fn suspect(&self) {
+        self.all.suspects.lock().unwrap_or_else(PoisonError::into_inner).insert(self.origin.clone());
+    }
+
+    pub fn take_suspicion(&self) -> bool {
+        self.all.suspects.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.origin)
     }
 
     pub fn last_archive(&self) -> Archived {

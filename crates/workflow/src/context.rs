@@ -30,6 +30,8 @@ impl Engine {
             budget_tokens: self.parts.settings.context_tokens,
             mode: SearchMode::Hybrid,
         };
+        // Named files are read from the uploads, which an index that is ready does not look after.
+        self.project(user, &request.working_tree.snapshot.project_id).await?;
         let index = self.index(user, &request.working_tree.snapshot).await?;
         Ok(select(self, user, index, &request.working_tree, need).await?.0)
     }

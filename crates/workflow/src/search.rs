@@ -1,7 +1,7 @@
 //! Searches an uploaded tree.
 
 use pantheon_index::Index;
-use pantheon_protocol::{Failure, IndexState, SearchRequest, SearchResults, SnapshotRef, limits};
+use pantheon_protocol::{ErrorCode, Failure, IndexState, SearchRequest, SearchResults, SnapshotRef, limits};
 
 use crate::objects::object_id;
 use crate::{Engine, PATH_BYTES, blocking, check_size, invalid};
@@ -39,6 +39,11 @@ impl Engine {
         let objects = self.project(user, &snapshot.project_id).await?;
         let (indexes, user, project_id) =
             (self.parts.indexes.clone(), user.to_owned(), snapshot.project_id.clone());
-        blocking(move || indexes.at(&user, &project_id, objects.folder(), tree)).await
+        let suspect = objects.cache().clone();
+        let index = blocking(move || indexes.at(&user, &project_id, objects.folder(), tree)).await;
+        if index.as_ref().is_err_and(|failure| failure.code == ErrorCode::Internal) {
+            suspect.suspect();
+        }
+        index
     }
 }

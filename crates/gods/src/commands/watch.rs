@@ -78,7 +78,10 @@ impl Watcher<'_> {
         loop {
             match patiently(self.ui, async || self.run().await).await {
                 Err(failure)
-                    if matches!(failure.code, ErrorCode::EngineUnreachable | ErrorCode::Interrupted) =>
+                    if matches!(
+                        failure.code,
+                        ErrorCode::EngineUnreachable | ErrorCode::Interrupted | ErrorCode::StorageUnavailable
+                    ) =>
                 {
                     self.ui.stop_spinner();
                     if !std::mem::replace(&mut is_told, true) {

@@ -91,7 +91,7 @@ struct Refused(Failure);
 
 impl IntoResponse for Refused {
     fn into_response(self) -> Response {
-        let Self(failure) = self;
+        let failure = pantheon_workflow::name_full_disk(self.0);
         let headers = headers_of(&failure, "Basic realm=\"Pantheon\"");
         let text = format!("{}\n{}", failure.detail, failure.hint.unwrap_or_default());
         (status_of(failure.code), headers, text).into_response()

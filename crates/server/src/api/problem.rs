@@ -25,6 +25,7 @@ impl ApiError {
 
 impl From<Failure> for ApiError {
     fn from(failure: Failure) -> Self {
+        let failure = pantheon_workflow::name_full_disk(failure);
         if failure.code == ErrorCode::Internal {
             tracing::error!("{failure}");
         }

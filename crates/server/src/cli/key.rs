@@ -41,6 +41,8 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Retire => {
             tokens.keys().retire()?;
             store.audit(None, &Event::SigningKeyRetired).await?;
+            // On PostgreSQL, opening it takes away the audit key's seal under the key that is gone.
+            data.store(&settings).await?.close().await;
             eprintln!("The previous key is gone. Tokens that ended with it: {}.", signed_by(oldest).await?);
         }
     }

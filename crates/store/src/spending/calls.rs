@@ -175,14 +175,21 @@ impl Store {
     /// Admits a call while what is spent and reserved is under each cap. The call itself need not fit, so the
     /// last one that is admitted is the only one that can overshoot.
     pub async fn reserve(&self, call: NewCall<'_>, caps: Caps) -> Result<Admission> {
-        let mut transaction = self.db.begin_quick().await?;
-        add_to_month(&mut transaction, call.owner, call.month, Dollars::ZERO).await?;
-        if let Some(obstacle) = obstacle(&mut transaction, call, caps).await? {
-            return Ok(obstacle);
+        let (transaction, admission) = through_outage(|| async move {
+            let mut transaction = self.db.begin_quick().await?;
+            add_to_month(&mut transaction, call.owner, call.month, Dollars::ZERO).await?;
+            let admission = match obstacle(&mut transaction, call, caps).await? {
+                Some(obstacle) => obstacle,
+                None => Admission::Reserved(insert(&mut transaction, call).await?),
+            };
+            Ok((transaction, admission))
+        })
+        .await?;
+        // This is not tried again, since it could reserve twice.
+        if matches!(admission, Admission::Reserved(_)) {
+            transaction.commit().await?;
         }
-        let reservation = insert(&mut transaction, call).await?;
-        transaction.commit().await?;
-        Ok(Admission::Reserved(reservation))
+        Ok(admission)
     }
 
     pub async fn settle(&self, settlement: Settlement) -> Result<()> {

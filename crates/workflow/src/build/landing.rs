@@ -19,7 +19,7 @@ use crate::run::Run;
 use crate::some_of;
 
 /// How often a commit follows other people's pushes.
-const MOST_MERGES: usize = 6;
+const MOST_MERGES: usize = 20;
 
 pub(super) struct Landing<'a> {
     pub build: &'a Build,
@@ -258,7 +258,7 @@ impl Landing<'_> {
         engine.check_branch(owner, mirror, &branch).await?;
         self.run.step(format!("Pushing to {branch}")).await?;
         let _turn = mirror.turn_to_push().await;
-        push(mirror, &self.build.objects, self.commit()?, &branch, expected).await
+        push(self.run, mirror, &self.build.objects, self.commit()?, &branch, expected).await
     }
 
     async fn is_in_history_of(&self, tip: Option<Oid>) -> Result<bool, Failure> {

@@ -17,9 +17,10 @@ mod submit;
 mod task;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use git2::Oid;
-use pantheon_protocol::{BuildRequest, ErrorCode, Failure, JobOutcome, TASK_COMMAND};
+use pantheon_protocol::{BuildRequest, Failure, JobOutcome, TASK_COMMAND};
 use pantheon_remote::Mirror;
 use pantheon_store::{Ending, Lease};
 use tokio_util::sync::CancellationToken;
@@ -49,6 +50,9 @@ struct Build {
     /// Those of the base, for the hooks of tasks.
     plugins: Chosen,
     cancelled: CancellationToken,
+    /// When this attempt began, and its end if that leaves the build unfinished.
+    began: Instant,
+    left: CancellationToken,
 }
 
 /// Does a build, or what is left of it: `recorded` is what earlier attempts have noted.
@@ -58,12 +62,9 @@ pub(crate) async fn perform(
     recorded: JobOutcome,
 ) -> Result<Ending, Failure> {
     let work = async {
-        if run.lease.attempt > MOST_ATTEMPTS {
-            let detail = format!("The engine stopped {MOST_ATTEMPTS} times while it worked on this build.");
-            return Err(Failure::new(ErrorCode::Interrupted, detail).hint("The engine's log may say why."));
-        }
+        run.check_attempts(MOST_ATTEMPTS)?;
         if run.lease.attempt > 1 {
-            run.note("The engine restarted. The build goes on with the tasks that are not done.").await?;
+            run.note("The build was interrupted. It goes on with the tasks that are not done.").await?;
         }
         let (build, mut board) = start::start(run, request, recorded).await?;
         let build = Arc::new(build);
@@ -71,7 +72,8 @@ pub(crate) async fn perform(
         conclude::conclude(run, &build, board, obstacle).await
     };
     let ending = work.await;
-    if ending.is_err() {
+    if let Err(failure) = &ending {
+        run.leave_if_it_will_pass(failure).await;
         for task in run.store().seize_tasks(&run.lease).await? {
             run.store().finish(&task, &Ending::Failed(interrupted())).await?;
         }

@@ -42,7 +42,7 @@ pub(super) async fn run_tasks(
         if running == 0 {
             let is_cut_short = board.count(TaskState::Waiting) > 0 && obstacle.is_none();
             if is_cut_short && run.engine.draining.is_cancelled() {
-                run.leave_for_the_next_start().await;
+                run.leave_for_the_next_attempt().await;
             }
             return Ok(obstacle);
         }

@@ -81,6 +81,8 @@ pub(super) async fn start(
         owner: run.owner.clone(),
         line: Line::at(position),
         cancelled: tokio_util::sync::CancellationToken::new(),
+        began: run.resumable.as_ref().map_or_else(std::time::Instant::now, |build| build.began),
+        left: run.left.clone(),
         request,
         mirror,
         objects,

@@ -17,6 +17,7 @@ use super::{Build, TASK_COMMAND, allowed, branches, brief, lessons};
 use crate::flow::{Product, Terms, Workspace, produce, record, with_work_kept};
 use crate::objects::object_id;
 use crate::plugins::Hook;
+use crate::resumable::Resumable;
 use crate::run::{Overseer, Run};
 use crate::{interrupted, worker};
 
@@ -63,7 +64,9 @@ impl Task {
 
         let (steps, mut heard) = mpsc::unbounded_channel();
         let overseer = Overseer { steps, cancelled: self.build.cancelled.clone() };
-        let run = Run::new(engine.clone(), lease, owner.clone()).under(overseer);
+        let run = Run::new(engine.clone(), lease, owner.clone())
+            .resumable(Resumable::new(&stored, self.build.began, None))
+            .under(overseer, &self.build.left);
         let work = async {
             let _recorded_with_the_job =
                 run.complete(async { Ok(((), self.perform(&run, &request, stored).await?)) }).await;
@@ -78,7 +81,12 @@ impl Task {
             () = pass_on => {}
         }
         let ended = engine.stored_job(owner, &job_id).await?;
-        if ended.job.status.is_final() { Ok(Box::new(report_of(&ended))) } else { Err(interrupted()) }
+        if !ended.job.status.is_final() {
+            // Only the build's next attempt can take the task up again.
+            self.build.left.cancel();
+            return Err(interrupted());
+        }
+        Ok(Box::new(report_of(&ended)))
     }
 
     async fn perform(&self, run: &Run, request: &FlowRequest, stored: StoredJob) -> Result<Ending, Failure> {
@@ -93,6 +101,7 @@ impl Task {
                 self.call_hook(run, Hook::TaskSucceeded, facts).await?;
             }
             Ok(Ending::Failed(failure)) | Err(failure) => {
+                run.leave_if_it_will_pass(failure).await;
                 lessons::of_failure(&self.build, run, task, &setbacks, failure).await;
                 self.call_hook(run, Hook::TaskFailed, json!({"error": failure})).await?;
             }
@@ -114,7 +123,7 @@ impl Task {
         recorded: JobOutcome,
         setbacks: &mut Vec<String>,
     ) -> Result<Ending, Failure> {
-        worker::check_attempts(run)?;
+        run.check_attempts(worker::MOST_ATTEMPTS)?;
         let (build, task) = (&*self.build, self.planned());
         let (scope, checks) =
             (Scope::of(&build.request.plan, task), brief::checks(&build.request.plan, task));
@@ -135,7 +144,7 @@ impl Task {
         } else if recorded.partial || recorded.verification == Some(Verification::Failed) {
             return Err(with_work_kept(run, &recorded, interrupted()));
         } else {
-            run.note("The engine restarted. The commit was already made, so the task goes on from there.")
+            run.note("The task was interrupted. Its commit was already made, so it goes on from there.")
                 .await?;
             recorded
         };

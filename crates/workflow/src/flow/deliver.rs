@@ -5,7 +5,7 @@ use pantheon_project::SETTINGS_FILE;
 use pantheon_protocol::{ErrorCode, Failure, FlowRequest, JobOutcome};
 use pantheon_remote::{BranchName, Mirror};
 use pantheon_snapshot::commit::{self, Rebased};
-use pantheon_store::Ending;
+use pantheon_store::{Dialect, Ending};
 
 use super::gate::{Objections, WEAKENED, pass_gate};
 use super::push::{Push, push};
@@ -16,7 +16,7 @@ use crate::objects::{Objects, object_id};
 use crate::run::Run;
 
 /// How often the commit follows a moving branch before it goes to a job branch.
-const MOST_REBASES: usize = 5;
+const MOST_REBASES: usize = 10;
 
 pub(super) struct Delivery<'a> {
     pub run: &'a Run,
@@ -36,6 +36,8 @@ impl Delivery<'_> {
             Ok(Some(branch)) => branch,
             Ok(None) => return Ok(self.redundant()),
             Err(failure) => {
+                // The next attempt must find the record as it is, since a push to the job branch may have arrived.
+                self.run.leave_if_it_will_pass(&failure).await;
                 self.outcome.diverted_reason = None;
                 self.record(self.commit()?).await?;
                 return Err(with_work_kept(self.run, &self.outcome, failure));
@@ -58,16 +60,33 @@ impl Delivery<'_> {
 
     /// Returns the branch that took the commit, or `None` if someone else has made the same change.
     async fn find_a_branch(&mut self) -> Result<Option<BranchName>, Failure> {
+        if self.outcome.pushed {
+            return self.branch().map(Some);
+        }
         // A grant may have been taken back while the agent worked.
         let Run { engine, owner, .. } = self.run;
         engine.remote(owner, self.request.repo_url.as_deref().unwrap_or_default()).await?;
-        engine.check_branch(owner, self.mirror, &self.branch()?).await?;
+        self.run.waiting_for_remote(engine.check_branch(owner, self.mirror, &self.branch()?)).await?;
         self.pass_gate().await?;
         if !self.outcome.flags.is_empty() && !self.creates_branch() && !self.is_diverted() {
             self.outcome.diverted_reason = Some(WEAKENED.to_owned());
             self.record(self.commit()?).await?;
         }
-        let _turn = self.mirror.turn_to_push().await;
+        let (run, store) = (self.run, self.run.store());
+        let meets_replicas =
+            store.dialect() == Dialect::Postgres && !self.creates_branch() && !self.is_diverted();
+        if meets_replicas {
+            run.waiting_for_remote(store.wait_in_push_line(&run.lease, &self.branch()?.to_string())).await?;
+        }
+        let branch = self.push_until_taken().await?;
+        if meets_replicas {
+            store.leave_push_line(&run.lease).await?;
+        }
+        Ok(branch)
+    }
+
+    async fn push_until_taken(&mut self) -> Result<Option<BranchName>, Failure> {
+        let _turn = self.run.waiting_for_remote(self.mirror.turn_to_push()).await;
         let mut rebases = 0;
         loop {
             let branch = self.branch()?;
@@ -137,7 +156,7 @@ impl Delivery<'_> {
         let commit = self.commit()?;
         let base = self.outcome.base.as_deref().map(object_id).transpose()?;
         let expected = base.filter(|_| !self.creates_branch() && !self.is_diverted());
-        push(self.mirror, &self.objects, commit, branch, expected).await
+        push(self.run, self.mirror, &self.objects, commit, branch, expected).await
     }
 
     async fn rebase(&self, branch: &BranchName, tip: Oid) -> Result<Rebased, Failure> {

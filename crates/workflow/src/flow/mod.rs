@@ -57,18 +57,20 @@ pub(crate) async fn perform(
         }
         Some(stored) => {
             if run.lease.attempt > 1 {
-                run.note("The engine restarted. The commit was already made, so the job goes on from there.")
+                run.note("The job was interrupted. Its commit was already made, so it goes on from there.")
                     .await?;
             }
             let objects = match &mirror {
-                Some(mirror) => Some(restore(&run.engine, mirror, &recorded, stored).await?),
+                Some(mirror) => {
+                    Some(run.waiting_for_remote(restore(&run.engine, mirror, &recorded, stored)).await?)
+                }
                 None => None,
             };
             (recorded, objects)
         }
         None => {
             if run.lease.attempt > 1 {
-                run.note("The engine restarted, so the job begins again.").await?;
+                run.note("The job was interrupted, so it begins again.").await?;
             }
             let (outcome, objects) = make_commit(run, request, mirror.as_deref()).await?;
             (outcome, Some(objects))
@@ -112,7 +114,9 @@ async fn make_commit(
     // The user may have been paused while the job was queued.
     run.store().check_pause(&run.owner, run.engine.parts.settings.job_limits).await?;
     let work = async {
-        let workspace = Deadline::of_flow(run).limit(Workspace::prepare(run, request, mirror)).await?;
+        let prepare = run.waiting_for_remote(Box::pin(Workspace::prepare(run, request, mirror)));
+        let workspace = Deadline::of_flow(run).limit(prepare).await?;
+        run.regain_worker().await;
         Ok((produce(run, request, &workspace, Terms::default()).await?, workspace.objects))
     };
     let (Product { commit, outcome, failure, .. }, objects) = run.cancellable(work).await?;

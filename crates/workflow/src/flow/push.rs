@@ -1,11 +1,17 @@
 //! One push, and what really became of it.
 
+use std::time::Duration;
+
 use git2::{Oid, Repository};
-use pantheon_protocol::Failure;
+use pantheon_protocol::{ErrorCode, Failure};
 use pantheon_remote::{BranchName, Mirror, PushError};
 use pantheon_snapshot::commit;
 
 use crate::objects::Objects;
+use crate::run::Run;
+
+/// After each try that finds the branch locked by another push, in milliseconds.
+const PAUSES: [u64; 6] = [100, 200, 500, 1000, 2000, 4000];
 
 pub(crate) enum Push {
     Arrived,
@@ -17,6 +23,41 @@ pub(crate) enum Push {
 
 /// Moves the branch from `expected`, or creates it.
 pub(crate) async fn push(
+    run: &Run,
+    mirror: &Mirror,
+    objects: &Objects,
+    commit: Oid,
+    branch: &BranchName,
+    expected: Option<Oid>,
+) -> Result<Push, Failure> {
+    let mut pauses = PAUSES.into_iter().map(Duration::from_millis);
+    loop {
+        let once = Box::pin(push_once(mirror, objects, commit, branch, expected));
+        let words = match run.waiting_for_remote(once).await? {
+            Push::Refused(words) if is_locked(&words) => words,
+            push => return Ok(push),
+        };
+        match pauses.next() {
+            Some(pause) => tokio::time::sleep(pause).await,
+            None if run.lease.attempt == 1 => return Ok(Push::Refused(words)),
+            // The lock may be that of an earlier attempt's push, so the commit must go to no other branch.
+            None => {
+                let detail = format!(
+                    "{branch} stays locked, and an earlier push of this commit may still arrive: {words}"
+                );
+                return Err(Failure::new(ErrorCode::PushRefused, detail).hint("Fetch to see whether it has."));
+            }
+        }
+    }
+}
+
+/// git also says that it cannot lock `a/b` where there is a branch `a`, and that does not pass.
+fn is_locked(words: &str) -> bool {
+    ["cannot lock ref", "failed to lock", "failed to update ref"].iter().any(|sign| words.contains(sign))
+        && !words.contains("cannot create")
+}
+
+async fn push_once(
     mirror: &Mirror,
     objects: &Objects,
     commit: Oid,
@@ -29,25 +70,26 @@ pub(crate) async fn push(
 
     // Servers word a lost race in many ways, and a push can arrive though its answer does not. So look.
     let look = async { mirror.fetch(&mirror.branches().await?, branch).await };
-    let seen = look.await;
-    if let Ok(tip) = seen {
-        let contains = move |repository: &Repository| {
-            Ok(tip.map(|tip| commit::is_in_history(repository, commit, tip)).transpose()? == Some(true))
-        };
-        if objects.with(contains).await? {
-            return Ok(Push::Arrived);
-        }
-        if tip != expected {
-            return Ok(Push::Moved(tip));
-        }
+    let tip = match (look.await, &error) {
+        (Ok(tip), _) => tip,
+        // A refusal proves nothing either: an earlier attempt's push may be what has moved the branch.
+        (Err(failure), PushError::Refused(_)) => return Err(uncertain(failure, branch)),
+        (Err(_), PushError::Failed(failure)) => return Err(uncertain(failure.clone(), branch)),
+    };
+    let contains = move |repository: &Repository| {
+        Ok(tip.map(|tip| commit::is_in_history(repository, commit, tip)).transpose()? == Some(true))
+    };
+    if objects.with(contains).await? {
+        return Ok(Push::Arrived);
     }
     match error {
+        _ if tip != expected => Ok(Push::Moved(tip)),
         PushError::Refused(words) => Ok(Push::Refused(words)),
-        PushError::Failed(failure) if seen.is_ok() => Err(failure),
-        PushError::Failed(failure) => {
-            let detail =
-                format!("{} The engine cannot tell whether the push to {branch} arrived.", failure.detail);
-            Err(Failure { detail, ..failure })
-        }
+        PushError::Failed(failure) => Err(failure),
     }
+}
+
+fn uncertain(failure: Failure, branch: &BranchName) -> Failure {
+    let detail = format!("{} The engine cannot tell whether the push to {branch} arrived.", failure.detail);
+    Failure { detail, ..failure }
 }

@@ -56,7 +56,13 @@ pub(crate) async fn record(
         Ok((outcome, pack::of_commits(repository, &commits)?))
     };
     let (outcome, pack) = objects.with(describe).await?;
-    run.store().record_commit(&run.lease, &outcome, pack, run.engine.parts.settings.keep_commits).await?;
+    let keep = run.engine.parts.settings.keep_commits;
+    let write = || run.store().record_commit(&run.lease, &outcome, pack.clone(), keep);
+    match write().await {
+        // Else the job would fail, and say that its commit is on no remote.
+        Err(error) if outcome.pushed => run.record_at_last(error, write).await?,
+        written => written?,
+    }
     Ok(outcome)
 }
 

@@ -44,7 +44,7 @@ fn assert_shows(page: &str, shown: &[&str], hidden: &[&str]) {
 
 #[tokio::test]
 async fn unpushed_work_is_shown_within_bounds_until_it_expires() {
-    let engine = Engine::builder().env("PANTHEON_ADMIN_LISTEN", "127.0.0.1:0").start().await;
+    let engine = Engine::builder().on_sqlite().env("PANTHEON_ADMIN_LISTEN", "127.0.0.1:0").start().await;
     let yard =
         Yard::at(engine, &[("one", "files: [one.txt]"), ("two", "files: [two.txt], depends_on: [one]")]);
     let page = AdminPage::of(&yard.engine).await;

@@ -42,7 +42,7 @@ async fn a_diamond_outlasts_a_conflict_a_failure_and_a_crash_with_docker() {
     assert_eq!(history(&yard.remote, "main").len(), 3);
     yard.engine.serve().await;
     let rejoined = Running::start(yard.command(&["--resume", "--json"]));
-    rejoined.shows("The engine restarted").await;
+    rejoined.shows("The build was interrupted").await;
     yard.has_started("app", 2).await;
     yard.engine.model.release();
     let failed = rejoined.ends().await.exits(1).json();

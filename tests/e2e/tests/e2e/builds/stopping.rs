@@ -64,3 +64,22 @@ async fn a_push_that_arrived_as_the_engine_died_is_not_made_twice() {
 
     assert_eq!((history(&yard.remote, "main"), yard.starts("a")), (vec!["a".to_owned(), "b".to_owned()], 1));
 }
+
+#[tokio::test]
+async fn a_build_whose_replica_stops_in_mid_task_goes_on_at_another() {
+    let postgres = test_postgres::Postgres::shared();
+    let builder = crate::replicas::on(&postgres.new_database()).env("PANTHEON_DRAIN_SECS", "0");
+    let mut yard = Yard::at(builder.env("PANTHEON_LEASE_SECS", "3600").start().await, &CHAIN);
+    hold_b(&yard);
+    yard.build(&["--detach"]).success();
+    yard.has_started("b", 1).await;
+    let other = yard.engine.replica().start().await;
+
+    assert!(yard.engine.terminate().await.success());
+    yard.engine.model.release();
+
+    let id = other.api.get("/jobs").await.ok()["jobs"][0]["jobId"].take();
+    assert_eq!(states(&other.api.finished_job(text(&id)).await), "a:done b:done c:done");
+    assert_eq!(history(&yard.remote, "main"), ["a", "b", "c"]);
+    assert_eq!(["a", "b", "c"].map(|id| yard.starts(id)), [1, 2, 1]);
+}

@@ -4,6 +4,7 @@ use scripted_model::Step;
 
 use super::running::Running;
 use super::{Desk, WRITTEN, assert_says, scaffold};
+use crate::harness::Engine;
 
 /// A dry run in which the agent writes [`WRITTEN`]. Its commit is only on the engine.
 async fn dry_run(desk: &Desk) -> String {
@@ -121,7 +122,7 @@ async fn unfinished_work_is_labelled_and_applied_only_when_asked_for() {
 
 #[tokio::test]
 async fn expired_work_is_explained() {
-    let desk = Desk::new().await;
+    let desk = Desk::at(Engine::builder().on_sqlite().start().await);
     let id = dry_run(&desk).await;
     let database = rusqlite::Connection::open(desk.engine.root().join("data/pantheon.db")).unwrap();
     database.execute_batch("UPDATE jobs SET kept_until = 1").unwrap();

@@ -6,10 +6,12 @@ use std::fs::{self, File};
 use std::net::TcpListener;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
+use std::sync::Arc;
 
 use rustix::process::Signal;
 use scripted_model::ScriptedModel;
 use tempfile::TempDir;
+use test_postgres::Postgres;
 
 use super::process::{command, signal};
 use super::{Api, Output, Process, Repo, claude, eventually, program, write};
@@ -26,6 +28,8 @@ pub struct Engine {
     /// What was running when the engine was last stopped.
     orphans: Vec<Process>,
     root: TempDir,
+    /// With `PANTHEON_TEST_DATABASE=postgres`, the server that has its database.
+    _postgres: Option<Arc<Postgres>>,
 }
 
 /// An engine that has not been started.
@@ -43,11 +47,28 @@ impl Builder {
         self
     }
 
+    /// For a test of what only SQLite does, whatever `PANTHEON_TEST_DATABASE` says.
+    pub fn on_sqlite(mut self) -> Self {
+        self.0.variables.remove("PANTHEON_DATABASE_URL");
+        self
+    }
+
+    /// Adds a pattern to `PANTHEON_REPOS`.
+    pub fn also_allowing(self, pattern: &str) -> Self {
+        let patterns = format!("{},{pattern}", self.0.variables["PANTHEON_REPOS"].display());
+        self.env("PANTHEON_REPOS", patterns)
+    }
+
     /// Adds a file, such as `edit/shout.md`, to `PANTHEON_PROMPTS_DIR`.
     pub fn command_file(self, path: &str, text: &str) -> Self {
         let prompts = self.0.root().join("prompts");
         write(&prompts.join(path), text);
         self.env("PANTHEON_PROMPTS_DIR", prompts)
+    }
+
+    /// With no data and no token yet. [`Engine::serve`] needs one in its `api`.
+    pub fn unstarted(self) -> Engine {
+        self.0
     }
 
     pub async fn start(mut self) -> Engine {
@@ -88,9 +109,30 @@ impl Engine {
             ("PANTHEON_USER_REQUESTS_PER_MINUTE", "100000".into()),
             ("PANTHEON_REPOS", format!("file://{}/remotes/*", root.path().display()).into()),
         ];
-        let variables = variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        let mut variables: BTreeMap<_, _> =
+            variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        let postgres = match std::env::var("PANTHEON_TEST_DATABASE").unwrap_or_default().as_str() {
+            "" | "sqlite" => None,
+            "postgres" => Some(Postgres::shared()),
+            other => panic!("PANTHEON_TEST_DATABASE is `{other}`: give sqlite or postgres"),
+        };
+        variables.extend(
+            postgres.iter().map(|server| ("PANTHEON_DATABASE_URL".to_owned(), server.new_database().into())),
+        );
         let api = Api::new(&format!("http://{address}"), "");
-        Builder(Self { model, api, variables, server: None, orphans: Vec::new(), root })
+        Builder(Self { model, api, variables, server: None, orphans: Vec::new(), root, _postgres: postgres })
+    }
+
+    /// An engine with this one's settings, model and remotes, and a data folder and a port of its own.
+    pub fn replica(&self) -> Builder {
+        let Builder(mut replica) = Self::builder();
+        let is_shared = |name: &str| !["TMPDIR", "PANTHEON_DATA_DIR", "PANTHEON_LISTEN"].contains(&name);
+        replica.variables.extend(self.variables.clone().into_iter().filter(|(name, _)| is_shared(name)));
+        Builder(replica)
+    }
+
+    pub fn data_folder(&self) -> &Path {
+        Path::new(&self.variables["PANTHEON_DATA_DIR"])
     }
 
     /// The test's folder. It holds `data`, `tmp`, `remotes` and `clones`.
@@ -161,7 +203,11 @@ impl Engine {
 
     /// Sends SIGTERM, and does not wait.
     pub fn ask_to_stop(&self) {
-        signal(self.server.as_ref().expect("the engine is running").id(), Signal::TERM);
+        self.signal(Signal::TERM);
+    }
+
+    pub fn signal(&self, how: Signal) {
+        signal(self.server.as_ref().expect("the engine is running").id(), how);
     }
 
     /// Sends SIGTERM, and waits for the engine's end.

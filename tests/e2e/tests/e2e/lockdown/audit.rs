@@ -81,7 +81,7 @@ async fn an_admin_can_have_the_words_and_the_code_but_no_secret() {
 
 #[tokio::test]
 async fn a_changed_entry_and_a_database_that_was_rolled_back_are_noticed() {
-    let mut engine = Engine::start().await;
+    let mut engine = Engine::builder().on_sqlite().start().await;
     engine.terminate().await;
     let (database, head) = (engine.root().join("data/pantheon.db"), engine.root().join("head.json"));
     let earlier = fs::read(&database).unwrap();
@@ -167,7 +167,7 @@ async fn a_push_is_on_record_before_the_remote_has_it() {
 
 #[tokio::test]
 async fn a_lost_key_is_not_replaced_in_silence() {
-    let mut engine = Engine::start().await;
+    let mut engine = Engine::builder().on_sqlite().start().await;
     engine.terminate().await;
     let key = engine.root().join("data/audit-key");
     fs::remove_file(&key).unwrap();

@@ -158,10 +158,16 @@ export function forDevelopers(): void {
   });
 
   it("serves the admin page on a host of its own", async () => {
-    const page = await team.call("admin", "/");
-    assert.equal(page.status, 200);
-    assert.match(page.body, /<html/);
-    assert.doesNotMatch((await team.call("api", "/")).body, /<html/);
+    const signedIn = await team.open("admin", "/sign-in", {
+      method: "POST",
+      headers: { "content-type": "application/x-www-form-urlencoded", origin: team.url("admin") },
+      body: `token=${await team.run("engine", "token", "create", "root", "--admin")}`,
+    });
+    const cookie = signedIn.resume().headers["set-cookie"]?.[0]?.split(";")[0] ?? "";
+    assert.match(cookie, /^__Host-/);
+    assert.match((await team.call("admin", "/users", { headers: { cookie } })).body, /bo-2/);
+    assert.equal((await team.call("admin", "/users")).status, 401);
+    assert.doesNotMatch((await team.call("api", "/users", { headers: { cookie } })).body, /bo-2/);
   });
 
   describe("looked after by its admin", upkeep);

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { it } from "node:test";
 import { eventually } from "../../browser/support/wait.ts";
+import { TEAM_ALONE } from "../support/images.ts";
 import { run } from "../support/run.ts";
 import { docker, stack, team } from "../support/scene.ts";
 import { DOMAIN } from "../support/team.ts";
@@ -11,6 +12,7 @@ import { DOMAIN } from "../support/team.ts";
 /** Every file that the tests make, with its kind, mode, owner, links and content. */
 const WORK =
   "find ~/kept /projects/kept -printf '%p %y %m %U %n %l\\n' | sort; cat ~/kept/* /projects/kept/*; git log --oneline";
+const VERIFY = 'verify: { image: "node:22-slim", commands: ["node --version"] }';
 
 export function upkeep(): void {
   it("refuses a bad name or use, and changes nothing", async () => {
@@ -153,7 +155,7 @@ export function upkeep(): void {
     const key = await team.shell("team engine backup - > engine.backup; tar -xOf engine.backup signing-key");
 
     stack.addSettings({ PANTHEON_TEAM_REPLICAS: "2", COMPOSE_PROFILES: "drydock" });
-    await stack.buildDrydock();
+    if (TEAM_ALONE) await stack.buildDrydock();
     await assertRefused(["up", "--no-build"], /needs a postgres:\/\/ URL/);
     stack.addSettings({
       PANTHEON_DATABASE_URL: "postgres://postgres@database.test/postgres",
@@ -167,7 +169,9 @@ export function upkeep(): void {
     await team.run("up", "--no-build");
 
     assert.ok(await team.logIn("zoe"));
-    assert.match(await team.as("zoe", "gods doctor || true"), /drydock/i);
+    await docker.run(["tag", "pantheon-test/node", "node:22-slim"]);
+    await team.as("zoe", `mkdir .pantheon; echo '${VERIFY}' > .pantheon/config.yaml`);
+    assert.match(await team.as("zoe", "gods run -- node --print 6\\*7"), /^42$/m);
     for (const replica of ["pantheon-pantheon-engine-1", "pantheon-pantheon-engine-2"]) {
       await docker.run(["kill", replica]);
       assert.ok(await team.accepts(token));

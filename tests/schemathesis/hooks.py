@@ -5,9 +5,11 @@ that works, from the file that SAMPLES names: they keep one or two generated val
 """
 
 import copy
+import hashlib
 import json
 import os
 import random
+import zlib
 
 import schemathesis
 
@@ -53,6 +55,15 @@ def before_call(_context, case, _kwargs):
         for path in chance.sample(paths, min(len(paths), chance.randint(1, 2))):
             body = graft(body, case.body, path)
         case.body = body
+
+
+@schemathesis.serializer("application/x-git-packed-objects")
+def pack(_context, value):
+    """A pack with one small object of any type, made of the generated value. Half are cut short."""
+    chance, content = random.Random(ascii(value)), ascii(value).encode()[:15]
+    body = b"PACK\0\0\0\2\0\0\0\1" + bytes([chance.randint(1, 7) << 4 | len(content)]) + zlib.compress(content)
+    whole = body + hashlib.sha1(body).digest()
+    return whole if chance.random() < 0.5 else whole[: chance.randrange(len(whole))]
 
 
 @schemathesis.check

@@ -17,7 +17,7 @@ use super::problem::{ApiError, ApiResult};
 #[utoipa::path(
     post, path = "/execute/interactive-diff", tag = "work", request_body = EditRequest,
     responses(
-        (status = OK, description = "The proposal", content((EditResult = "application/json"), (String = "text/event-stream"))),
+        (status = OK, description = "The proposal", content((EditResult = "application/json"), ("text/event-stream"))),
         ApiError,
     )
 )]

@@ -61,7 +61,7 @@ pub async fn get_job(
 #[utoipa::path(
     get, path = "/jobs/{id}/events", tag = "jobs",
     params(("id" = String, Path), ("Last-Event-ID" = Option<u32>, Header, description = "Send only later events")),
-    responses((status = OK, description = "The events", body = String, content_type = "text/event-stream"), ApiError)
+    responses((status = OK, description = "The events", content(("text/event-stream"))), ApiError)
 )]
 pub async fn job_events(
     State(engine): State<Engine>,

@@ -23,7 +23,7 @@ pub fn routes() -> OpenApiRouter<Engine> {
 #[utoipa::path(
     post, path = "/execute/plan", tag = "work", request_body = PlanRequest,
     responses(
-        (status = OK, description = "A plan or a question", content((PlanDraft = "application/json"), (String = "text/event-stream"))),
+        (status = OK, description = "A plan or a question", content((PlanDraft = "application/json"), ("text/event-stream"))),
         ApiError,
     )
 )]
@@ -42,7 +42,7 @@ async fn plan(
 #[utoipa::path(
     post, path = "/execute/plan-review", tag = "work", request_body = PlanReviewRequest,
     responses(
-        (status = OK, description = "The review", content((PlanReview = "application/json"), (String = "text/event-stream"))),
+        (status = OK, description = "The review", content((PlanReview = "application/json"), ("text/event-stream"))),
         ApiError,
     )
 )]

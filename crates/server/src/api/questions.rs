@@ -32,7 +32,7 @@ pub struct Page {
 #[utoipa::path(
     post, path = "/execute/ask", tag = "work", request_body = AskRequest,
     responses(
-        (status = OK, description = "The answer", content((Answer = "application/json"), (String = "text/event-stream"))),
+        (status = OK, description = "The answer", content((Answer = "application/json"), ("text/event-stream"))),
         ApiError,
     )
 )]

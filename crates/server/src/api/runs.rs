@@ -18,7 +18,7 @@ use super::problem::{ApiError, ApiResult};
 /// (`RunResult`) or one `error` (`Problem`). A command that fails is a result. Closing the connection stops the run.
 #[utoipa::path(
     post, path = "/execute/run", tag = "work", request_body = RunRequest,
-    responses((status = OK, description = "The events", body = String, content_type = "text/event-stream"), ApiError)
+    responses((status = OK, description = "The events", content(("text/event-stream"))), ApiError)
 )]
 pub async fn run(
     State(engine): State<Engine>,

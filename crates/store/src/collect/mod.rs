@@ -144,7 +144,11 @@ impl Store {
         if lock.bind(project_id).bind(ago(LEAST_AGE)).execute(&mut transaction).await? == 0 {
             return Ok(false);
         }
-        sql("DELETE FROM uploads WHERE project_id = $1").bind(project_id).execute(&mut transaction).await?;
+        // One by one, since gigabytes could take longer than a statement may.
+        let uploads = sql("SELECT id FROM uploads WHERE project_id = $1").bind(project_id);
+        for id in uploads.all::<String>(&mut transaction).await? {
+            sql("DELETE FROM uploads WHERE id = $1").bind(id).execute(&mut transaction).await?;
+        }
         transaction.commit().await?;
         Ok(true)
     }

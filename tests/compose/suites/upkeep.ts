@@ -42,6 +42,8 @@ export function upkeep(): void {
     }
     await assertRefused(["backup", "cy", "cy.tar.gz"], /no volumes/);
     await assertRefused(["remove", "zoe", "bo-2"], /^Usage/);
+    const files = "COMPOSE_FILE=docker-compose.yml:./docker-compose.admin.yml";
+    assert.match(await team.shell(`! ${files} team list 2>&1`), /Take it out of COMPOSE_FILE/);
     assert.equal(await state(), before);
   });
 
@@ -114,6 +116,16 @@ export function upkeep(): void {
     await team.run("remove", "cy");
   });
 
+  it("minds the projects of a developer whose home is gone", async () => {
+    const volumes = () => docker.run(["volume", "ls", "--quiet", "--filter=name=pantheon_ide_cy_"]);
+    await docker.run(["volume", "rm", "pantheon_ide_cy_home"]);
+    assert.match(await team.run("list"), /^cy\tremoved$/m);
+    await assertRefused(["restore", "cy", "bo's work.tar.gz"], /add --replace/);
+    await assertRefused(["restore", "cy", "cut.tar.gz", "--replace"], /Nothing was changed/);
+    assert.match(await team.shell("team backup cy - | tar --list --gzip"), /^projects\/new$/m);
+    assert.equal(await volumes(), "pantheon_ide_cy_projects");
+  });
+
   it("takes the admin's own certificate, and keeps the old proxy if that is broken", async () => {
     const [cert, key] = [stack.path("local/tls/cert.pem"), stack.path("local/tls/key.pem")];
     fs.writeFileSync(cert, "Not a certificate");
@@ -136,7 +148,7 @@ export function upkeep(): void {
     assert.doesNotMatch(await run("git", ["status", "--porcelain"], { cwd: stack.folder }), /local/);
   });
 
-  it("stops everything, and puts the engine back to a backup", async () => {
+  it("stops everything, puts the engine back to a backup, and starts the IDEs after a broken one", async () => {
     await team.shell("team engine backup - > earlier.backup");
     await team.run("engine", "user", "set", "later", "--budget=1");
     await team.run("down");
@@ -144,9 +156,12 @@ export function upkeep(): void {
     assert.match(await team.run("list"), /^zoe\tstopped/m);
 
     await team.shell("docker volume rm pantheon_engine-data; team engine restore - < earlier.backup");
-    await team.run("up", "--no-build");
+    // With its name taken, the first developer's container cannot be made.
+    await docker.run(["create", "--name=pantheon_ide_bo-2", "pantheon-test/ide"]);
+    await assertRefused(["up", "--no-build"], /but the IDEs of: bo-2\./);
     assert.doesNotMatch(await team.run("engine", "user", "list"), /later/);
     assert.match(await team.as("zoe", "gods commands"), /add-docstrings/);
+    await docker.run(["rm", "--volumes", "pantheon_ide_bo-2"]);
   });
 
   it("moves to two engines on PostgreSQL, with the drydock, and everyone's logins stay", async () => {

@@ -29,6 +29,11 @@ impl Agent for TemplateAgent {
                     format!("The template would overwrite something at {path}."),
                 )
                 .hint("Choose another name, or move what is there."),
+                io::ErrorKind::InvalidFilename => Failure::new(
+                    ErrorCode::ChangeRefused,
+                    format!("The template's {path} is too long for a file's path."),
+                )
+                .hint("Choose a shorter name or folder. Each part of a path can have 255 bytes."),
                 _ => Failure::internal(format!("The template's {path} cannot be written: {error}.")),
             })?;
             let _nobody_listens = activity.send(format!("Write {path}"));

@@ -13,7 +13,7 @@ pub mod fixture;
 use std::path::Path;
 
 use git2::Repository;
-use pantheon_protocol::Failure;
+use pantheon_protocol::{ErrorCode, Failure};
 
 /// Makes a bare repository in an empty folder, which sees the objects of `below` and keeps new ones to itself.
 pub fn overlay(below: &Path, folder: &Path) -> Result<(), Error> {
@@ -39,6 +39,11 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Refused(failure) => failure,
+            // Windows and macOS count a name's length in characters.
+            Error::Io(cause) if cause.kind() == std::io::ErrorKind::InvalidFilename => {
+                Failure::new(ErrorCode::TooLarge, "A path in the repository is too long for the file system.")
+                    .hint("Rename it. Each part of a path can have 255 bytes.")
+            }
             other => Failure::internal(other),
         }
     }

@@ -68,9 +68,19 @@ async fn what_postgresql_or_a_file_system_cannot_hold_is_refused_or_kept_whole()
         api.post("/knowledge", &json!({"repoUrl": url, "entries": entries})).await.problem("invalid_request");
     }
 
+    let deep = request(&url, json!({"strategy": "template", "path": wide(100)}));
+    api.post(FLOW, &deep).await.problem("change_refused");
+
     let plan = json!({"tasks": [{"id": wide(1000), "title": "Add a", "description": "write-a-file"}]});
     let built = api.post("/execute/build", &json!({"plan": plan, "repoUrl": url})).await.ok();
     assert_eq!(built["tasks"][0]["id"], wide(1000));
+
+    let clone = stage.remote.clone_as("mine");
+    let entry = format!("100644,{},{}", clone.git(&["rev-parse", "HEAD:README.md"]), wide(100));
+    clone.git(&["update-index", "--add", "--cacheinfo", &entry]);
+    clone.git(&["commit", "--message", "Add a long name"]);
+    clone.git(&["push"]);
+    api.post(FLOW, &request(&url, json!({"strategy": "template"}))).await.problem("too_large");
 }
 
 #[tokio::test]

@@ -49,7 +49,8 @@ impl Catalog {
                 let input = FlowInput { args: &args, lang: Some(lang), ..FlowInput::default() };
                 let fault = |input: &FlowInput<'_>| scaffold::render(command, input).err();
                 let in_folder = FlowInput { path: Some("sample"), ..input };
-                problems.extend([input, in_folder].iter().find_map(|input| command.with_input(input, fault)));
+                let problem = [input, in_folder].iter().find_map(|input| command.with_input(input, fault));
+                problems.extend(problem.map(|problem| problem.suspecting(&command.file)));
             }
         }
         Catalog { commands, own, shared, problems: Vec::new() }
@@ -258,7 +259,8 @@ fn read_commands(layer: &Files, layers: &[Files], problems: &mut Vec<Problem>) -
                 Some(first) => {
                     let cause =
                         format!("{} already defines `{}`", words::shown(&first.file), first.info.name);
-                    problems.push(Problem::new(file, cause, "Rename or remove one.").at(command.name_line));
+                    let problem = Problem::new(file, cause, "Rename or remove one.").at(command.name_line);
+                    problems.push(problem.suspecting(&first.file));
                 }
                 None => drop(commands.insert(command.info.name.clone(), command)),
             },

@@ -279,7 +279,9 @@ impl Reader<'_> {
             }
             let Some(set) = TemplateSet::collect(lang, &keys.folder.value, &keys.markers, layers) else {
                 let remedy = "Name a folder below `templates/`, such as `service/rust`.";
-                return self.refuse(&keys.folder, "this folder has no templates", remedy);
+                return self
+                    .refuse(&keys.folder, "this folder has no templates", remedy)
+                    .map_err(|problem| problem.suspecting(&TemplateSet::prefix(&keys.folder.value)));
             };
             sets.push(set);
         }

@@ -16,12 +16,14 @@ pub struct Problem {
     remedy: String,
     /// What to tell a user who meets the fault, where their arguments rather than the file are to blame.
     refusal: Option<Box<Failure>>,
+    /// How the paths of other files begin, a change to which can bring the fault about.
+    suspects: Option<Box<str>>,
 }
 
 impl Problem {
     pub fn new(file: &str, cause: impl Into<String>, remedy: impl Into<String>) -> Self {
         let file = file.to_owned();
-        Self { file, line: None, cause: cause.into(), remedy: remedy.into(), refusal: None }
+        Self { file, line: None, cause: cause.into(), remedy: remedy.into(), refusal: None, suspects: None }
     }
 
     #[must_use]
@@ -32,6 +34,15 @@ impl Problem {
     #[must_use]
     pub fn or_refuse(self, refusal: Failure) -> Self {
         Self { refusal: Some(Box::new(refusal)), ..self }
+    }
+
+    #[must_use]
+    pub fn suspecting(self, start: &str) -> Self {
+        Self { suspects: Some(start.into()), ..self }
+    }
+
+    pub fn suspects(&self) -> Option<&str> {
+        self.suspects.as_deref()
     }
 
     pub fn file(&self) -> &str {

@@ -1,14 +1,18 @@
 //! Follows an admin's folder while the engine runs.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
-use crate::Catalog;
-use crate::files::{self, Files};
+use crate::files::{self, Files, TEMPLATES};
 use crate::problem::Problem;
+use crate::{Catalog, quote};
 
 const KEPT: &str = "Its last good version stays in use.";
+
+/// The files whose changes are held back, by the file that they would break.
+type Held = BTreeMap<String, BTreeSet<String>>;
 
 /// The catalog of the moment. Whoever holds one keeps it whole, whatever becomes of the files.
 pub struct Prompts {
@@ -74,40 +78,81 @@ fn digest(files: &Files, problems: &[Problem]) -> u64 {
     hasher.finish()
 }
 
-/// Puts each file that has a problem back as it was `before`. Returns the catalog, and what it is made of.
+/// Puts each file that has a problem, or gives another one, back as it was `before`. Returns the catalog, and
+/// what it is made of.
 fn with_last_good(mut files: Files, unreadable: Vec<Problem>, before: &Files) -> (Catalog, Files) {
     for (file, text) in before {
         if unreadable.iter().any(|problem| problem.hides(file)) {
             files.entry(file.clone()).or_insert_with(|| text.clone());
         }
     }
-    let mut averted = unreadable;
+    let mut known = Vec::new();
+    Catalog::build(before.clone(), &mut known);
+    let known: BTreeSet<_> = known.iter().map(Problem::to_string).collect();
+    let (mut averted, mut held) = (unreadable, Held::new());
     // One problem can hide the next. Each round puts a file back, so they end.
     loop {
         let mut problems = Vec::new();
         let catalog = Catalog::build(files.clone(), &mut problems);
         let is_changed = |file: &str| files.get(file).is_some_and(|text| before.get(file) != Some(text));
-        let (new, standing): (Vec<_>, Vec<_>) = problems.into_iter().partition(|it| is_changed(it.file()));
-        if new.is_empty() {
-            let is_good = |file: &String| !standing.iter().any(|problem| problem.file() == file);
-            let averted = averted.iter().map(|problem| {
-                let is_kept = files.keys().any(|file| problem.hides(file) && is_good(file));
-                if is_kept { format!("{problem} {KEPT}") } else { problem.to_string() }
-            });
-            // What is wrong with a text that is no longer in the folder would only mislead.
-            let mut reported: Vec<_> = averted.collect();
-            let is_reported = |file: &str| reported.iter().any(|line| line.starts_with(&format!("{file}:")));
-            let others: Vec<_> =
-                standing.iter().filter(|it| !is_reported(it.file())).map(Problem::to_string).collect();
-            reported.extend(others);
-            return (catalog.reporting(&reported), files);
-        }
-        for problem in &new {
-            match before.get(problem.file()) {
-                Some(text) => files.insert(problem.file().to_owned(), text.clone()),
-                None => files.remove(problem.file()),
+        let (own, mut others): (Vec<_>, Vec<_>) = problems.into_iter().partition(|it| is_changed(it.file()));
+        let undone = if !own.is_empty() {
+            let broken = own.iter().map(|problem| problem.file().to_owned()).collect();
+            averted.extend(own);
+            broken
+        } else if let Some(new) = others.iter().position(|it| !known.contains(&it.to_string()))
+            && let Some(causes) = causes_of(&others[new], &files, before)
+        {
+            let problem = others.swap_remove(new);
+            held.entry(problem.file().to_owned()).or_default().extend(causes.clone());
+            if !averted.iter().any(|it| it.file() == problem.file()) {
+                averted.push(problem);
+            }
+            causes
+        } else {
+            return (catalog.reporting(&report(&averted, &held, &others, &files)), files);
+        };
+        for file in undone {
+            match before.get(&file) {
+                Some(text) => files.insert(file, text.clone()),
+                None => files.remove(&file),
             };
         }
-        averted.extend(new);
     }
+}
+
+/// The changes to undo for a new problem in an unchanged file: its suspects, else the templates, else all.
+fn causes_of(problem: &Problem, files: &Files, before: &Files) -> Option<BTreeSet<String>> {
+    let changed = files.keys().chain(before.keys()).filter(|&file| files.get(file) != before.get(file));
+    let starts = problem.suspects().into_iter().chain([TEMPLATES, ""]);
+    starts
+        .map(|start| changed.clone().filter(|file| file.starts_with(start)).cloned().collect::<BTreeSet<_>>())
+        .find(|causes| !causes.is_empty())
+}
+
+fn report(averted: &[Problem], held: &Held, standing: &[Problem], files: &Files) -> Vec<String> {
+    let is_good = |file: &String| !standing.iter().any(|problem| problem.file() == file);
+    let mut lines = Vec::new();
+    for problem in averted {
+        let mut line = problem.to_string();
+        if files.keys().any(|file| problem.hides(file) && is_good(file)) {
+            line = format!("{line} {KEPT}");
+        }
+        if let Some(causes) = held.get(problem.file())
+            && let Some(first) = causes.first()
+        {
+            let more =
+                if causes.len() > 1 { format!(" and {} more", causes.len() - 1) } else { String::new() };
+            line = format!(
+                "{line} Until then, the change to {}{more} is not used.",
+                quote::escape_controls(first)
+            );
+        }
+        lines.push(line);
+    }
+    // What is wrong with a text that is no longer in the folder would only mislead.
+    let is_undone =
+        |file: &str| averted.iter().any(|it| it.file() == file) || held.values().any(|it| it.contains(file));
+    lines.extend(standing.iter().filter(|it| !is_undone(it.file())).map(Problem::to_string));
+    lines
 }

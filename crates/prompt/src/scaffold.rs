@@ -34,7 +34,7 @@ enum Contents {
 impl TemplateSet {
     /// `None` if no layer has a file in the folder. A later layer's file replaces an earlier one's.
     pub fn collect(lang: &str, folder: &str, markers: &[String], layers: &[Files]) -> Option<Self> {
-        let prefix = format!("{TEMPLATES}{}/", folder.trim().trim_matches('/'));
+        let prefix = Self::prefix(folder);
         let mut sources = BTreeMap::new();
         for (file, text) in layers.iter().flatten() {
             let Some(name) = file.strip_prefix(&prefix) else { continue };
@@ -49,6 +49,11 @@ impl TemplateSet {
             markers: markers.iter().map(|marker| WildMatch::new(marker)).collect(),
             sources: sources.into_values().collect(),
         })
+    }
+
+    /// How the paths of a folder's templates begin.
+    pub fn prefix(folder: &str) -> String {
+        format!("{TEMPLATES}{}/", folder.trim().trim_matches('/'))
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &str> {

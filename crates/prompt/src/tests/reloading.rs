@@ -6,10 +6,12 @@ use std::sync::Arc;
 use pantheon_protocol::{CommandKind, EditRequest};
 use tempfile::TempDir;
 
-use super::{PRIVATE, assert_keeps_secret, command_file, edit, service, write};
-use crate::{Catalog, Prompts};
+use super::{PRIVATE, assert_keeps_secret, command_file, edit, flow, service, strings, write};
+use crate::{Catalog, FlowInput, Prompts};
 
 const TIDY: &str = "edit/tidy.md";
+const MK: &str = "flow/mk.md";
+const NOTE: &str = "templates/mk/note.txt.j2";
 const KEPT: &str = "Its last good version stays in use.";
 
 fn tidy(body: &str) -> String {
@@ -33,6 +35,24 @@ fn settled(prompts: &Prompts) -> Arc<Catalog> {
 
 fn system(catalog: &Catalog) -> String {
     catalog.edit_prompt(edit(catalog, "tidy"), &EditRequest::default(), &[], None).unwrap().system
+}
+
+fn mk(argument: &str, folder: &str) -> String {
+    let args = format!("args:\n  - name: {argument}\n    kind: name\n    description: A name.\n");
+    command_file("mk", "flow", &format!("{args}templates:\n  - lang: text\n    folder: {folder}\n"))
+}
+
+fn note(catalog: &Catalog) -> String {
+    let input = FlowInput { args: &strings(&["ada"]), lang: Some("text"), ..FlowInput::default() };
+    catalog.scaffold(flow(catalog, "mk"), &input).unwrap()[0].contents.trim().to_owned()
+}
+
+#[track_caller]
+fn assert_holds_back(catalog: &Catalog, cause: &str, broken: &str) {
+    let [problem] = catalog.problems() else { panic!("{:?}", catalog.problems()) };
+    let end = format!("{KEPT} Until then, the change to {cause} is not used.");
+    assert!(problem.starts_with(&format!("{broken}:")) && problem.ends_with(&end), "{problem}");
+    assert_keeps_secret(problem);
 }
 
 #[test]
@@ -105,6 +125,61 @@ fn broken_templates_and_shared_files_change_nothing() {
     assert_eq!(catalog.problems().len(), 3, "{:?}", catalog.problems());
     assert_eq!(service(&catalog, "api", Some("go"), &[]).unwrap(), before);
     assert_eq!(system(&catalog), "House rules.\n\nOne.");
+}
+
+#[test]
+fn a_copy_that_sorts_first_does_not_take_a_command_over() {
+    for copy in ["edit/tidy-v2.md", "edit/tidy copy.md"] {
+        let (folder, prompts) = following(&[(TIDY, &tidy("One."))]);
+        write(folder.path(), copy, tidy("Draft."));
+        write(folder.path(), "shared/edit-rules.md", "Rules.");
+        let catalog = settled(&prompts);
+        assert_eq!(system(&catalog), "Rules.\n\nOne.");
+        assert_holds_back(&catalog, copy, TIDY);
+
+        fs::remove_file(folder.path().join(TIDY)).unwrap();
+        let mended = settled(&prompts);
+        assert!(system(&mended).ends_with("Draft.") && mended.problems().is_empty());
+    }
+}
+
+#[test]
+fn a_renamed_argument_waits_for_its_template() {
+    let (folder, prompts) =
+        following(&[(MK, &mk("who", "mk")), (NOTE, "Hi {{ args.who }}"), (TIDY, &tidy("One."))]);
+    write(folder.path(), MK, mk("whom", "mk"));
+    write(folder.path(), TIDY, tidy("Two."));
+    let catalog = settled(&prompts);
+    assert_eq!(note(&catalog), "Hi ada");
+    assert!(system(&catalog).ends_with("Two."));
+    assert_holds_back(&catalog, MK, NOTE);
+
+    write(folder.path(), NOTE, "Bye {{ args.whom }}");
+    let mended = settled(&prompts);
+    assert!(note(&mended) == "Bye ada" && mended.problems().is_empty());
+}
+
+#[test]
+fn a_command_outlasts_the_move_of_its_templates() {
+    let (folder, prompts) = following(&[(MK, &mk("who", "mk")), (NOTE, "Hi {{ args.who }}")]);
+    fs::rename(folder.path().join("templates/mk"), folder.path().join("templates/moved")).unwrap();
+    let catalog = settled(&prompts);
+    assert_eq!(note(&catalog), "Hi ada");
+    assert_holds_back(&catalog, NOTE, MK);
+
+    write(folder.path(), MK, mk("who", "moved"));
+    let mended = settled(&prompts);
+    assert!(note(&mended) == "Hi ada" && mended.problems().is_empty());
+}
+
+#[test]
+fn a_problem_from_the_start_holds_no_change_back() {
+    let (folder, prompts) = following(&[("edit/old.md", "No front matter."), (TIDY, &tidy("One."))]);
+    let first = prompts.current();
+    write(folder.path(), TIDY, tidy("Two."));
+    let catalog = settled(&prompts);
+    assert!(system(&catalog).ends_with("Two."));
+    assert_eq!((catalog.problems().len(), catalog.problems()), (1, first.problems()));
 }
 
 #[test]

@@ -42,13 +42,34 @@ test("a login gives its token and CA to its own address alone, and variables win
     await readConnection({ XDG_CONFIG_HOME: `${HOME}/.config`, PANTHEON_URL: `${OWN}/` }),
     login,
   );
-  assert.deepEqual(await readConnection({ HOME, PANTHEON_TOKEN: "t" }), { ...login, token: "t" });
+  assert.deepEqual(await readConnection({ HOME, PANTHEON_URL: OWN, PANTHEON_TOKEN: "t" }), {
+    ...login,
+    token: "t",
+  });
   for (const url of ["https://engine.test/b", "http://engine.test/a", "https://engine.test:1/a"]) {
     await assert.rejects(readConnection({ HOME, PANTHEON_URL: url }), { code: "signed_out" });
     assert.deepEqual(await readConnection({ HOME, PANTHEON_URL: url, PANTHEON_TOKEN: "t" }), {
       url,
       token: "t",
     });
+  }
+});
+
+test("a token variable takes no address from a login, be it whole, signed out or unreadable", async (t) => {
+  const logins: Record<string, string>[] = [
+    { [LOGIN]: JSON.stringify({ url: OWN, token: "kept" }) },
+    { [LOGIN]: JSON.stringify({ url: OWN }) },
+    { [`${LOGIN}/in-a-folder`]: "" },
+  ];
+  for (const login of logins) {
+    const HOME = folderWith(t, { ...login, token: "t" });
+    for (const given of [{ PANTHEON_TOKEN: "t" }, { PANTHEON_TOKEN_FILE: `${HOME}/token` }]) {
+      assert.deepEqual(await readConnection({ HOME, ...given }), {
+        url: "http://127.0.0.1:7420",
+        token: "t",
+      });
+      assert.deepEqual(await readConnection({ HOME, ...given, PANTHEON_URL: OWN }), { url: OWN, token: "t" });
+    }
   }
 });
 

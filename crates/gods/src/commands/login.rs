@@ -22,7 +22,7 @@ const HOW: &str = "Run `gods login URL` and paste the token when asked, or add `
 /// the system's secret store, or else in a file that only you can read.
 #[derive(Args)]
 pub struct SignIn {
-    /// The engine's address, such as https://pantheon.example.com [default: the one in use]
+    /// The engine's address, such as https://pantheon.example.com [default: PANTHEON_URL, or the last login's]
     url: Option<String>,
     /// The certificate of the private CA that signed the engine's [default: the last login's]
     #[arg(long, value_name = "FILE")]
@@ -44,7 +44,7 @@ impl SignIn {
         let url = match &self.url {
             Some(given) => settings::parse_url(settings::bare(given), "The address")
                 .map_err(|failure| Failure { code: ErrorCode::InvalidRequest, ..failure })?,
-            None => settings::url()?,
+            None => settings::login_url()?,
         };
         let authority = ui.waiting(&format!("Reaching {url}"), self.reach(&url)).await?;
         if let Some(exposure) = settings::exposure(&url) {
@@ -120,11 +120,12 @@ async fn read_token(ui: &Ui, url: &Url) -> Result<String> {
 }
 
 fn warn_of_variables(ui: &Ui, url: &Url, login: &Login) {
-    if !settings::url().is_ok_and(|in_use| in_use == *url) {
+    if !settings::login_url().is_ok_and(|in_use| in_use == *url) {
         ui.warn("PANTHEON_URL names another engine, and wins. Unset it to use this login.");
     }
     if let Some(name) = settings::token_variable() {
-        ui.warn(&format!("{name} is set, and wins. Unset it to use this login."));
+        let with = settings::url().map(|in_use| format!(": gods uses it at {in_use}")).unwrap_or_default();
+        ui.warn(&format!("{name} is set, and wins{with}. Unset it to use this login."));
     }
     if login.ca.is_some() && settings::variable("GIT_SSL_CAINFO").is_some() {
         ui.warn("GIT_SSL_CAINFO is set, so git will not use this CA. Unset it, or add the CA to that file.");

@@ -11,7 +11,16 @@ const DEFAULT_URL: &str = "http://127.0.0.1:7420";
 pub const NEW_TOKEN: &str = "An admin makes a token with `pantheon-engine token create USER`. \
     Sign in with `gods login URL`, or put it in PANTHEON_TOKEN or in a file that PANTHEON_TOKEN_FILE names.";
 
+/// A token from a variable was not made for the login's engine, so it goes there only by PANTHEON_URL.
 pub fn url() -> Result<Url> {
+    if token_variable().is_some() && variable("PANTHEON_URL").is_none() {
+        return parse_url(DEFAULT_URL, "The default");
+    }
+    login_url()
+}
+
+/// The address that is in use once no variable gives a token.
+pub fn login_url() -> Result<Url> {
     match variable("PANTHEON_URL") {
         Some(text) => parse_url(&text, "PANTHEON_URL"),
         None => Login::read()?.map_or_else(|| parse_url(DEFAULT_URL, "The default"), |login| login.url()),

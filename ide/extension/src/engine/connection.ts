@@ -22,14 +22,12 @@ export interface SecretStore {
 /**
  * Reads the engine's address and the token afresh, so that a renewed token file or a new login takes effect
  * at once. As in gods, variables win over the login, and its token and CA go only with its own address.
+ * A token from a variable takes no address from the login.
  * None is a setting: a repository's settings could then send the token elsewhere.
  */
 export async function readConnection(env: NodeJS.ProcessEnv, store?: SecretStore): Promise<Connection> {
   const named = variable(env, "PANTHEON_URL");
-  const kept = await readLogin(env).catch((error: unknown) => {
-    if (named && tokenVariable(env)) return undefined;
-    throw error;
-  });
+  const kept = await loginInUse(env);
   const url = parseUrl(named ?? kept?.url ?? DEFAULT_URL);
   if (!url) {
     const hint = `It must be an http or https address without a login, such as ${DEFAULT_URL}.`;
@@ -70,6 +68,12 @@ export function parseUrl(text: string): string | undefined {
 export function isExposed(url: string): boolean {
   const { protocol, hostname } = new URL(url);
   return protocol === "http:" && !/^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+}
+
+/** Beside a token variable, a login can only give a CA for PANTHEON_URL, and is done without if unreadable. */
+async function loginInUse(env: NodeJS.ProcessEnv): Promise<Login | undefined> {
+  if (!tokenVariable(env)) return readLogin(env);
+  return variable(env, "PANTHEON_URL") ? readLogin(env).catch(() => undefined) : undefined;
 }
 
 async function givenToken(env: NodeJS.ProcessEnv): Promise<string | undefined> {

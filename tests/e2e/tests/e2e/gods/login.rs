@@ -156,7 +156,8 @@ async fn variables_win_and_the_kept_token_goes_to_no_other_address() {
         |name: &str, value: &str, command: &str| Output::of(laptop.gods_command(&[command]).env(name, value));
 
     let bob = laptop.desk.engine.api_for("bob").token;
-    assert_says(&with("PANTHEON_TOKEN", &bob, "doctor").stdout, &["Signed in as bob"]);
+    let both = [("PANTHEON_URL", &laptop.url), ("PANTHEON_TOKEN", &bob)];
+    assert_says(&Output::of(laptop.gods_command(&["doctor"]).envs(both)).stdout, &["Signed in as bob"]);
     with("PANTHEON_URL", &format!("{}/", laptop.url), "jobs").success();
     let elsewhere = with("PANTHEON_URL", &format!("{}/other", laptop.url), "jobs");
     assert_says(&elsewhere.exits(1).stderr, &["your login is to"]);
@@ -171,6 +172,35 @@ async fn variables_win_and_the_kept_token_goes_to_no_other_address() {
         Output::with_input(&mut laptop.gods_command(&["credential", "get"]), asked).exits(1).stdout,
         ""
     );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_token_variable_takes_no_address_from_the_login() {
+    let laptop = Laptop::new().await;
+    laptop.log_in(&[&laptop.url, "--ca", "ca.pem"], laptop.token()).success();
+    write(&laptop.home.join("token"), "a.b.c");
+    // This command sends nothing, so the default address is left alone.
+    let assert_default = || {
+        for (name, value) in [("PANTHEON_TOKEN", "a.b.c"), ("PANTHEON_TOKEN_FILE", "token")] {
+            let told = Output::of(laptop.gods_command(&["__token", "--json"]).env(name, value));
+            assert_eq!(told.success().json()["url"], "http://127.0.0.1:7420/");
+        }
+    };
+    assert_default();
+
+    let mut again = laptop.gods_command(&["login", &laptop.url]);
+    let warned = Output::with_input(again.env("PANTHEON_TOKEN", "a.b.c"), laptop.token()).success().stderr;
+    assert_says(&warned, &["PANTHEON_TOKEN is set", "127.0.0.1:7420"]);
+    assert!(!warned.contains("PANTHEON_URL"), "{warned}");
+    laptop.gods(&["logout"]).success();
+    assert_default();
+
+    // Not even root can read a folder as a file.
+    std::fs::remove_file(laptop.login_file()).unwrap();
+    std::fs::create_dir(laptop.login_file()).unwrap();
+    assert_default();
+    let both = [("PANTHEON_URL", laptop.desk.engine.api.url.as_str()), ("PANTHEON_TOKEN", laptop.token())];
+    Output::of(laptop.gods_command(&["jobs"]).envs(both)).success();
 }
 
 /// Killed when dropped.

@@ -16,6 +16,7 @@ pub const BATCH: u32 = 2_000;
 /// Without it, Excel takes UTF-8 for the local code page.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+const MONTHS: &str = "january february march april may june july august september october november december";
 
 /// Each row is a JSON array. A failure on the way breaks the download off, so that half a file passes for none.
 pub fn download(
@@ -63,17 +64,25 @@ fn cell(value: &Value) -> String {
 
 /// Puts an apostrophe before what would be run as a formula, or turned into a number or a date.
 fn inert(text: &str) -> String {
-    let is_numeric = text.starts_with(|c: char| c.is_ascii_digit())
-        && text.chars().all(|c| c.is_ascii_digit() || ".,/:-eE% ".contains(c));
-    if is_numeric {
-        return format!("'{text}");
-    }
     // Where lists are separated by semicolons, Excel minds no quotes after the first column, and begins cells here.
     let pieces = text.split_inclusive([';', '\t', '\n']);
     let is_formula = |piece: &str| {
         piece.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(FORMULA_STARTS)
     };
-    pieces.flat_map(|piece| [if is_formula(piece) { "'" } else { "" }, piece]).collect()
+    let text: String = pieces.flat_map(|piece| [if is_formula(piece) { "'" } else { "" }, piece]).collect();
+    if is_value(&text) { format!("'{text}") } else { text }
+}
+
+/// Whether a spreadsheet in English may read it as a number, an amount, a date, a time or a truth value.
+fn is_value(text: &str) -> bool {
+    let text = text.trim().to_ascii_lowercase();
+    let is_mark = |c: char| c.is_ascii_digit() || ".,/:+-%()$€£¥ ".contains(c);
+    let is_part = |word: &str| {
+        matches!(word, "" | "e" | "am" | "pm")
+            || (word.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(word)))
+    };
+    matches!(text.as_str(), "true" | "false")
+        || (text.contains(|c: char| c.is_ascii_digit()) && text.split(is_mark).all(is_part))
 }
 
 #[cfg(test)]
@@ -94,6 +103,19 @@ mod tests {
             (json!("2026-12-31T10:00:00.000Z"), r#""2026-12-31T10:00:00.000Z""#),
             (json!("2026-12-31"), r#""'2026-12-31""#),
             (date(jiff::civil::date(2026, 12, 31)), r#""2026-12-31""#),
+            (json!(".5"), r#""'.5""#),
+            (json!(" 5"), r#""' 5""#),
+            (json!("$5"), r#""'$5""#),
+            (json!("5 €"), r#""'5 €""#),
+            (json!("(12)"), r#""'(12)""#),
+            (json!("1E+5"), r#""'1E+5""#),
+            (json!("Jan 5"), r#""'Jan 5""#),
+            (json!("5-March"), r#""'5-March""#),
+            (json!("3:30 PM"), r#""'3:30 PM""#),
+            (json!("TRUE"), r#""'TRUE""#),
+            (json!("may"), r#""may""#),
+            (json!("fix 5"), r#""fix 5""#),
+            (json!(true), r#""true""#),
             (json!(0.25), "0.25"),
         ] {
             let line = String::from_utf8(lines(&[json!([value, 1])]).unwrap()).unwrap();

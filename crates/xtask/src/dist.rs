@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use crate::report::{Report, Stopped};
-use crate::shell::{Run, command, downloader, root};
+use crate::shell::{Run, build_release, command, root};
 use crate::{machine, tools};
 
 pub const FOLDER: &str = "target/dist";
@@ -34,12 +34,10 @@ pub fn run(args: &Args, report: &mut Report) -> Result<(), Stopped> {
 
 /// Apart, so that gods gets none of the features that the engine asks of shared crates.
 fn build() -> Result<()> {
-    let build =
-        |packages: &[&str]| downloader("cargo").args(["build", "--locked", "--release"]).args(packages).run();
     if HAS_ENGINE {
-        build(&["-p", "pantheon-engine", "-p", "pantheon-drydock"])?;
+        build_release(&["pantheon-engine", "pantheon-drydock"])?;
     }
-    build(&["-p", "gods"])
+    build_release(&["gods"])
 }
 
 /// The folder is replaced whole, and only once all is packed.

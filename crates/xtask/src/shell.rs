@@ -63,6 +63,23 @@ pub fn downloader(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
+/// Builds the programs of these packages in `target/release`, and never leaves older ones in their place.
+pub fn build_release(packages: &[&str]) -> Result<()> {
+    let programs: Vec<_> = packages.iter().map(|name| root().join("target/release").join(name)).collect();
+    // No flag undoes a `build.target` in Cargo's configuration. What is up to date, Cargo only links anew.
+    programs.iter().filter(|program| program.exists()).try_for_each(std::fs::remove_file)?;
+    downloader("cargo")
+        .args(["build", "--locked", "--release", "--target-dir", "target"])
+        .args(packages.iter().flat_map(|name| ["--package", name]))
+        .env_remove("CARGO_BUILD_TARGET")
+        .run()?;
+    ensure!(
+        programs.iter().all(|program| program.exists()),
+        "the programs were not built in target/release: take `build.target` out of Cargo's configuration"
+    );
+    Ok(())
+}
+
 pub fn npm_run(script: &str) -> Command {
     let mut npm = command("npm");
     npm.args(["run", script]);

@@ -26,7 +26,7 @@ use clap::ValueEnum;
 
 use self::timing::{Table, Target};
 use crate::report::{Report, Stopped};
-use crate::shell::{self, Run};
+use crate::shell;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -122,8 +122,7 @@ impl Subject {
 pub fn run(args: &Args, report: &mut Report) -> Result<(), Stopped> {
     if args.bin.is_none() {
         report.require("release build", || {
-            let programs = ["--package=gods", "--package=pantheon-engine", "--package=scripted-model"];
-            shell::downloader("cargo").args(["build", "--release", "--locked"]).args(programs).run()
+            shell::build_release(&["gods", "pantheon-engine", "scripted-model"])
         })?;
     }
     let programs = args.bin.clone().unwrap_or_else(|| shell::root().join("target/release"));

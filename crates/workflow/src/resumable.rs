@@ -24,6 +24,7 @@ pub(crate) struct Resumable {
     pub began: Instant,
     repo_url: Option<String>,
     handed_back: i64,
+    has_commit: bool,
     worker: Mutex<Worker>,
 }
 
@@ -37,7 +38,14 @@ enum Worker {
 impl Resumable {
     pub fn new(stored: &StoredJob, began: Instant, worker: Option<OwnedSemaphorePermit>) -> Self {
         let worker = Mutex::new(worker.map_or(Worker::None, Worker::Held));
-        Self { began, repo_url: stored.job.repo_url.clone(), handed_back: stored.handed_back, worker }
+        let has_commit = stored.job.outcome.commit.is_some();
+        Self {
+            began,
+            has_commit,
+            repo_url: stored.job.repo_url.clone(),
+            handed_back: stored.handed_back,
+            worker,
+        }
     }
 
     fn worker(&self) -> MutexGuard<'_, Worker> {
@@ -49,12 +57,17 @@ impl Run {
     /// A job that keeps taking its engine down must not do so for ever.
     pub fn check_attempts(&self, most: i64) -> Result<(), Failure> {
         let forgiven = self.resumable.as_ref().map_or(0, |job| job.handed_back.min(MOST_FORGIVEN));
+        // Then another attempt costs no model run, and only it can tell whether the push has arrived.
+        let has_commit = self.resumable.as_ref().is_some_and(|job| job.has_commit);
+        let most = if has_commit { 2 * most } else { most };
         if self.lease.attempt - forgiven <= most {
             return Ok(());
         }
         let detail =
             format!("The engine stopped {} times while it worked on this job.", self.lease.attempt - 1);
-        Err(Failure::new(ErrorCode::Interrupted, detail).hint("The engine's log may say why."))
+        let pushed = if has_commit { " Its commit may have been pushed: fetch to see." } else { "" };
+        Err(Failure::new(ErrorCode::Interrupted, detail)
+            .hint(format!("The engine's log may say why.{pushed}")))
     }
 
     /// If the cause was a lost database or a damaged mirror, this never returns: the next attempt will not meet it.

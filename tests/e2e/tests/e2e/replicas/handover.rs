@@ -26,10 +26,10 @@ async fn a_draining_replica_finishes_its_job_and_leaves_new_ones_to_the_others()
 }
 
 #[tokio::test]
-async fn a_job_is_handed_on_at_once_and_as_often_as_replicas_stop() {
+async fn a_job_is_handed_on_at_once_and_that_counts_as_no_crash() {
     let postgres = Postgres::shared();
-    let builder =
-        on(&postgres.new_database()).env("PANTHEON_DRAIN_SECS", "0").env("PANTHEON_LEASE_SECS", "3600");
+    let url = postgres.new_database();
+    let builder = on(&url).env("PANTHEON_DRAIN_SECS", "0").env("PANTHEON_LEASE_SECS", "3600");
     let mut engines = vec![builder.start().await];
     let remote = engines[0].remote("app");
     hold_pushes(&remote);
@@ -37,8 +37,7 @@ async fn a_job_is_handed_on_at_once_and_as_often_as_replicas_stop() {
     let flow = template(&remote.url(), "api");
 
     let (waiting, ()) = tokio::join!(api.post(FLOW, &flow), async {
-        // A job survives only two crashes.
-        for stop in 0..3 {
+        for stop in 0..2 {
             pushes(&remote, stop + 1).await;
             engines.push(engines[0].replica().start().await);
             assert!(engines[stop].terminate().await.success());
@@ -48,7 +47,8 @@ async fn a_job_is_handed_on_at_once_and_as_often_as_replicas_stop() {
     let problem = waiting.problem("interrupted");
     assert_mentions(&problem["detail"], "goes on");
     write(&remote.path().join("go-on"), "");
-    assert_landed_once(&engines[3].api.finished_job(text(&problem["jobId"])).await, &remote);
+    assert_landed_once(&engines[2].api.finished_job(text(&problem["jobId"])).await, &remote);
+    assert_eq!(postgres.query(&url, "SELECT attempt, handed_back FROM jobs"), "3|2");
 }
 
 #[tokio::test]

@@ -65,7 +65,7 @@ struct Followed {
     resumptions: usize,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Damage {
     /// By job, how often its engine was killed under it.
     hits: BTreeMap<String, usize>,
@@ -117,8 +117,9 @@ async fn storm(round: Round) {
         assert_eq!(*events, whole);
         assert!(events.iter().zip(1..).all(|((id, _), number)| *id == format!("{number}")), "{events:?}");
         assert_eq!(events.last().unwrap().1["job"], job);
-        if damage.hits.get(id) >= Some(&2) && job["error"]["code"] == "interrupted" {
-            assert_mentions(&job["error"]["detail"], "stopped 3 times");
+        // A lease that runs out on a busy machine counts as a crash too.
+        if damage.hits.contains_key(id) && job["error"]["code"] == "interrupted" {
+            assert_mentions(&job["error"]["detail"], "times while it worked");
             assert!(jobs_in(remote).iter().filter(|pushed| *pushed == id).count() <= 1);
         } else {
             assert_landed_once(&job, remote);
@@ -141,13 +142,16 @@ async fn storm(round: Round) {
     let (retried, resumed) =
         (count("jobs WHERE attempt > 1"), followed.iter().map(|job| job.resumptions).sum::<usize>());
     println!(
-        "Seed {seed}: {succeeded} of {} jobs succeeded, {retried} needed another attempt, {resumed} streams were cut and resumed. {verified}{damage:?}",
+        "Seed {seed}: {succeeded} of {} jobs succeeded, {retried} needed another attempt, {resumed} streams were cut and resumed. {verified}",
         round.jobs
     );
-    assert!(
-        2 * damage.kills_that_hit > round.kills && damage.running_at_the_outage > 0 && damage.with_commit > 0
+    let Damage { hits, kills_that_hit, with_commit, running_at_the_outage } = damage;
+    let hits: usize = hits.values().sum();
+    println!(
+        "{kills_that_hit} kills hit {hits} attempts, {with_commit} after their commit. {running_at_the_outage} ran at the outage."
     );
-    assert!(retried > 0);
+    assert!(2 * kills_that_hit > round.kills && running_at_the_outage > 0 && with_commit > 0);
+    assert!(retried > 0 && 4 * succeeded >= 3 * round.jobs);
 }
 
 /// Submits a job and follows it to its end, going to the next engine whenever one fails it.

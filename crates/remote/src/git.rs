@@ -1,8 +1,10 @@
 //! Runs the git program with nothing of this machine's configuration, and explains its failures.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -46,8 +48,8 @@ pub(crate) struct Git {
     variables: Vec<(String, String)>,
     silence: Duration,
     home: PathBuf,
-    /// A check would take a pack that goes under it for damage.
-    pub repacking: tokio::sync::RwLock<()>,
+    /// By the name of a mirror's folder, since a repack needs no `Mirror`.
+    pack_locks: Mutex<HashMap<OsString, Weak<tokio::sync::Mutex<()>>>>,
 }
 
 impl Git {
@@ -64,8 +66,18 @@ impl Git {
             variables,
             silence,
             home: home.to_owned(),
-            repacking: <_>::default(),
+            pack_locks: Mutex::default(),
         })
+    }
+
+    /// Held by a mirror's check and by its repack: a check would take a pack that goes under it for damage.
+    pub fn pack_lock(&self, mirror: &Path) -> Arc<tokio::sync::Mutex<()>> {
+        let mut locks = self.pack_locks.lock().unwrap_or_else(PoisonError::into_inner);
+        locks.retain(|_, lock| lock.strong_count() > 0);
+        let known = locks.entry(mirror.file_name().unwrap_or_default().to_owned()).or_default();
+        let lock = known.upgrade().unwrap_or_default();
+        *known = Arc::downgrade(&lock);
+        lock
     }
 
     pub async fn version(&self) -> Result<String, Failure> {
@@ -217,6 +229,12 @@ impl Trouble {
             signs.into_iter().find(|(phrases, _)| phrases.iter().any(|phrase| stderr.contains(phrase)));
         found.map_or(Self::Other, |(_, trouble)| trouble)
     }
+}
+
+/// Whether git was not let in, or did not get through. No mirror is the cause of that.
+pub(crate) fn tells_of_no_access(stderr: &str) -> bool {
+    const SIGNS: [&str; 3] = ["unable to access 'http", "Operation too slow", "Connection reset"];
+    !matches!(Trouble::of(stderr), Trouble::Other) || SIGNS.iter().any(|sign| stderr.contains(sign))
 }
 
 /// Why git could not talk to a remote, with the setting or the command that would mend it.

@@ -89,7 +89,7 @@ impl Mirror {
         }
         let _alone = self.fetching.lock().await;
         if !self.health.was_emptied_since(began) {
-            self.health.check(&self.git, &self.folder).await;
+            self.health.check_for(failure, began, &self.git, &self.folder).await;
         }
         self.health.was_emptied_since(began)
     }
@@ -201,9 +201,17 @@ impl Mirror {
         ];
         fetch.extend(["--", &url].into_iter().chain(refspecs.iter().map(String::as_str)));
         let began = Instant::now();
-        let Err(failure) = self.run(&fetch, TRANSFER_TIMEOUT).await else { return Ok(()) };
+        let output = self.git.run(&self.access, self.repository()?, &fetch, TRANSFER_TIMEOUT).await;
+        if output.as_ref().is_ok_and(|output| output.status.success()) {
+            return Ok(());
+        }
         remove_partial_objects(&self.folder);
-        self.health.check(&self.git, &self.folder).await;
+        // A check reads every object, so none follows a stall, a refused sign-in or a failed connection.
+        let stderr = output?.stderr;
+        let failure = self.explain(&stderr).await;
+        if !git::tells_of_no_access(&stderr) {
+            self.health.check_for(&failure, began, &self.git, &self.folder).await;
+        }
         if !self.health.was_emptied_since(began) {
             return Err(failure);
         }
@@ -288,12 +296,14 @@ impl Mirror {
 
     async fn run(&self, args: &[&str], limit: Duration) -> Result<String, Failure> {
         let output = self.git.run(&self.access, self.repository()?, args, limit).await?;
-        if output.status.success() {
-            Ok(output.text())
-        } else if git::tells_of_full_disk(&output.stderr) {
-            Err(Failure::internal(format!("git cannot write the mirror: {}", git::words(&output.stderr))))
+        if output.status.success() { Ok(output.text()) } else { Err(self.explain(&output.stderr).await) }
+    }
+
+    async fn explain(&self, stderr: &str) -> Failure {
+        if git::tells_of_full_disk(stderr) {
+            Failure::internal(format!("git cannot write the mirror: {}", git::words(stderr)))
         } else {
-            Err(git::explain(&self.access, &output.stderr).await)
+            git::explain(&self.access, stderr).await
         }
     }
 }

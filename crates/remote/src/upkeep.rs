@@ -52,7 +52,7 @@ impl Remotes {
         if packs <= MOST_PACKS && files("objects/17").count() <= MOST_LOOSE {
             return Ok(());
         }
-        let _no_check_meanwhile = self.git.repacking.write().await;
+        let _no_check_meanwhile = self.git.pack_lock(mirror).lock_owned().await;
         let output = pantheon_process::run(self.git.command(mirror).args(REPACK), TRANSFER_TIMEOUT).await;
         match output.map_err(Failure::internal)? {
             output if output.status.success() => Ok(()),
@@ -100,6 +100,39 @@ mod tests {
         assert!(remotes.unless_in_use(&folder, &[], || true));
         remotes.forget_idle();
         assert!(remotes.mirrors.lock().unwrap().is_empty());
+    }
+
+    #[tokio::test]
+    async fn a_mirror_is_emptied_for_damage_but_not_for_faults_of_old_history() {
+        let root = tempfile::tempdir().unwrap();
+        let (remotes, url) = remotes(root.path());
+        let mirror = remotes.open(&url, None).unwrap();
+        let folder = mirror.repository().unwrap();
+        let repository = Repository::open_bare(folder).unwrap();
+        let (objects, tree) =
+            (repository.odb().unwrap(), repository.treebuilder(None).unwrap().write().unwrap());
+        // So many that only the end of git's words is kept.
+        let commits = (0..1000).map(|n| {
+            let author = ["A <a@example.com> 1 +12345", "A 1 +0000"][n % 2];
+            let text = format!("tree {tree}\nauthor {author}\ncommitter {author}\n\n{n}\n");
+            objects.write(git2::ObjectType::Commit, text.as_bytes()).unwrap().to_string()
+        });
+        let commits: Vec<_> = commits.collect();
+        let file = folder.join("objects").join(&commits[0][..2]).join(&commits[0][2..]);
+        let (began, failure) = (std::time::Instant::now(), Failure::internal("one"));
+        let other = root.path().join("mirrors/other.git");
+        let _another_is_repacked = remotes.git.pack_lock(&other).lock_owned().await;
+
+        assert!(!mirror.was_to_blame(&failure, began).await && file.exists());
+
+        commits
+            .iter()
+            .skip(1)
+            .for_each(|id| fs::remove_file(folder.join("objects").join(&id[..2]).join(&id[2..])).unwrap());
+        fs::remove_file(&file).unwrap();
+        fs::write(&file, "damaged").unwrap();
+        assert!(!mirror.was_to_blame(&failure, began).await, "it was just checked for this failure");
+        assert!(mirror.was_to_blame(&Failure::internal("two"), began).await && !file.exists());
     }
 
     #[tokio::test]

@@ -163,23 +163,44 @@ impl Store {
 
     /// Takes the oldest job that is queued, or whose worker is gone.
     pub async fn claim(&self, worker: &str) -> Result<Option<(Lease, StoredJob)>> {
-        const OLDEST: &str = "SELECT id FROM jobs WHERE finished_at IS NULL AND lease_until < $1 AND build IS NULL ORDER BY created_at LIMIT 1";
+        self.claim_other_than(worker, &[]).await
+    }
+
+    /// `running` are the jobs that the worker still works on, though it may have been unable to renew their leases.
+    pub async fn claim_other_than(
+        &self,
+        worker: &str,
+        running: &[String],
+    ) -> Result<Option<(Lease, StoredJob)>> {
+        const OLDEST: &str =
+            "SELECT id FROM jobs WHERE finished_at IS NULL AND lease_until < $1 AND build IS NULL
+            AND (lease_until = 0 OR $2 NOT LIKE '%' || id || '%') ORDER BY created_at LIMIT 1";
+        let running = running.join(" ");
         // A look at an empty queue must hold up no writer.
-        if !sql(OLDEST).bind(now()).finds_a_row(self.db.quick()).await? {
+        if !sql(OLDEST).bind(now()).bind(running.as_str()).finds_a_row(self.db.quick()).await? {
             return Ok(None);
         }
         let lock = if self.dialect() == Dialect::Postgres { "FOR UPDATE SKIP LOCKED" } else { "" };
         let update = sql(format!(
-            "UPDATE jobs SET status = 'running', message = 'Running.', attempt = attempt + 1, worker = $2, lease_until = $3,
+            "UPDATE jobs SET status = 'running', message = 'Running.', attempt = attempt + 1, worker = $3, lease_until = $4,
                pushing_to = NULL
              WHERE id = ({OLDEST} {lock}) RETURNING *"
         ));
         let mut transaction = self.db.begin().await?;
-        let update = update.bind(now()).bind(worker).bind(self.end_of_new_term());
+        let update = update.bind(now()).bind(running.as_str()).bind(worker).bind(self.end_of_new_term());
         let row: Option<Row> = update.optional(&mut transaction).await?;
         transaction.commit().await?;
         row.map(|row| Ok((Lease { job_id: row.get("id")?, attempt: row.get("attempt")? }, read_job(&row)?)))
             .transpose()
+    }
+
+    /// Fails while leases cannot be renewed. A read would succeed on a full disk, so it takes a microsecond off one.
+    pub async fn probe_leases(&self) -> Result<()> {
+        let update = sql("UPDATE jobs SET lease_until = lease_until - 1 WHERE lease_until > 1
+            AND id = (SELECT id FROM jobs WHERE finished_at IS NULL AND lease_until > 1 LIMIT 1)");
+        let mut transaction = self.db.begin().await?;
+        update.execute(&mut transaction).await?;
+        transaction.commit().await
     }
 
     pub async fn renew(&self, lease: &Lease) -> Result<()> {
@@ -384,4 +405,30 @@ async fn insert_event(
 
 pub(crate) fn still_held(rows_changed: u64) -> Result<()> {
     if rows_changed == 0 { Err(Error::LeaseLost) } else { Ok(()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use pantheon_protocol::FlowRequest;
+
+    use super::*;
+    use crate::NewJob;
+    use crate::tests::{LIMITS, on_both};
+
+    #[tokio::test]
+    async fn a_worker_does_not_claim_what_it_runs_until_it_hands_that_back() {
+        on_both(async |store| {
+            let (store, request) = (store.with_lease_term(Duration::ZERO), &FlowRequest::default());
+            store.enqueue(NewJob { owner: "ann", request, idempotency_key: None }, LIMITS).await.unwrap();
+            let (first, _) = store.claim("one").await.unwrap().unwrap();
+            let running = [first.job_id];
+            store.probe_leases().await.unwrap();
+
+            assert!(store.claim_other_than("one", &running).await.unwrap().is_none());
+            let (second, _) = store.claim("two").await.unwrap().unwrap();
+            store.hand_back(&second).await.unwrap();
+            assert!(store.claim_other_than("two", &running).await.unwrap().is_some());
+        })
+        .await;
+    }
 }

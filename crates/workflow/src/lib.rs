@@ -121,6 +121,8 @@ pub struct Engine {
     halted: CancellationToken,
     /// A permit for each flow or task of a build that may run.
     workers: Arc<Semaphore>,
+    /// The ids of the jobs in progress, once for each attempt.
+    running: Arc<Mutex<Vec<String>>>,
     /// The jobs whose end waits for room in the database.
     unrecorded: Arc<Mutex<HashSet<String>>>,
     projects: Arc<projects::Projects>,
@@ -141,6 +143,7 @@ impl Engine {
             tasks: TaskTracker::new(),
             draining: CancellationToken::new(),
             halted: CancellationToken::new(),
+            running: Arc::default(),
             unrecorded: Arc::default(),
             projects: Arc::default(),
             knowledge: Arc::default(),
@@ -176,6 +179,10 @@ impl Engine {
         if tokio::time::timeout(HAND_BACK, self.tasks.wait()).await.is_err() {
             tracing::warn!("cannot hand the unfinished jobs back, so they wait for their leases to run out");
         }
+    }
+
+    fn running(&self) -> MutexGuard<'_, Vec<String>> {
+        self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn unrecorded(&self) -> MutexGuard<'_, HashSet<String>> {

@@ -5,9 +5,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use pantheon_protocol::{ErrorCode, Failure};
-use pantheon_store::{Error as StoreError, StoredJob};
+use pantheon_store::{Error as StoreError, Lease, StoredJob};
 use tokio::sync::OwnedSemaphorePermit;
 
+use crate::flow::{pending_push, uncertain};
 use crate::run::Run;
 use crate::storage::is_outage;
 
@@ -25,6 +26,9 @@ pub(crate) struct Resumable {
     repo_url: Option<String>,
     handed_back: i64,
     has_commit: bool,
+    is_pushed: bool,
+    /// The branch that an earlier attempt may have pushed to, or this one has, while the record does not say so.
+    unrecorded_push: Mutex<Option<String>>,
     worker: Mutex<Worker>,
 }
 
@@ -36,12 +40,19 @@ enum Worker {
 }
 
 impl Resumable {
-    pub fn new(stored: &StoredJob, began: Instant, worker: Option<OwnedSemaphorePermit>) -> Self {
+    pub fn new(
+        lease: &Lease,
+        stored: &StoredJob,
+        began: Instant,
+        worker: Option<OwnedSemaphorePermit>,
+    ) -> Self {
         let worker = Mutex::new(worker.map_or(Worker::None, Worker::Held));
         let has_commit = stored.job.outcome.commit.is_some();
         Self {
             began,
             has_commit,
+            is_pushed: stored.job.outcome.pushed,
+            unrecorded_push: Mutex::new(pending_push(stored).filter(|_| lease.attempt > 1)),
             repo_url: stored.job.repo_url.clone(),
             handed_back: stored.handed_back,
             worker,
@@ -60,7 +71,8 @@ impl Run {
         // Then another attempt costs no model run, and only it can tell whether the push has arrived.
         let has_commit = self.resumable.as_ref().is_some_and(|job| job.has_commit);
         let most = if has_commit { 2 * most } else { most };
-        if self.lease.attempt - forgiven <= most {
+        let is_pushed = self.resumable.as_ref().is_some_and(|job| job.is_pushed);
+        if is_pushed || self.lease.attempt - forgiven <= most {
             return Ok(());
         }
         let detail =
@@ -68,6 +80,23 @@ impl Run {
         let pushed = if has_commit { " Its commit may have been pushed: fetch to see." } else { "" };
         Err(Failure::new(ErrorCode::Interrupted, detail)
             .hint(format!("The engine's log may say why.{pushed}")))
+    }
+
+    /// Names the branch that may hold the commit though the record does not say so. `None` once that is settled.
+    pub fn set_unrecorded_push(&self, branch: Option<String>) {
+        if let Some(job) = &self.resumable {
+            *job.unrecorded_push.lock().unwrap_or_else(PoisonError::into_inner) = branch;
+        }
+    }
+
+    /// Whatever ends the job, it must not pass for unpushed while that is not known.
+    pub fn with_doubt_of_push(&self, failure: Failure) -> Failure {
+        let Some(job) = &self.resumable else { return failure };
+        let branch = job.unrecorded_push.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        match branch {
+            Some(branch) => uncertain(failure, &branch),
+            None => failure,
+        }
     }
 
     /// If the cause was a lost database or a damaged mirror, this never returns: the next attempt will not meet it.

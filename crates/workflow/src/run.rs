@@ -21,7 +21,7 @@ use crate::storage::name_full_disk_of_job;
 use crate::{Engine, interrupted};
 
 /// Several can fail before the lease runs out.
-const RENEWALS_PER_TERM: u32 = 6;
+pub(crate) const RENEWALS_PER_TERM: u32 = 6;
 
 pub(crate) struct Run {
     pub engine: Engine,
@@ -83,6 +83,7 @@ impl Run {
         work: impl Future<Output = Result<(T, Ending), Failure>>,
     ) -> Result<T, Failure> {
         let _running = pantheon_metrics::Running::job();
+        let _not_to_be_claimed_here = InProgress::of(self);
         // At this level, so that any line that is logged has it.
         let span = tracing::error_span!("job", id = %self.job_id());
         let _ends_a_builds_tasks = self.left.drop_guard_ref();
@@ -93,7 +94,7 @@ impl Run {
                 Err(_) => Failure::internal("The engine hit a bug. Its log has the details."),
             };
             self.leave_if_it_will_pass(&failure).await;
-            Err(name_full_disk_of_job(failure, &self.engine.parts.settings.scratch))
+            Err(self.with_doubt_of_push(name_full_disk_of_job(failure, &self.engine.parts.settings.scratch)))
         });
         let result = tokio::select! {
             // Else a build could take it for a failure that its tasks have left with it.
@@ -205,6 +206,25 @@ impl Run {
         match &self.overseer {
             Some(overseer) => overseer.cancelled.run_until_cancelled(own).await.unwrap_or_default(),
             None => own.await,
+        }
+    }
+}
+
+/// Lists an attempt among its engine's.
+struct InProgress<'a>(&'a Run);
+
+impl<'a> InProgress<'a> {
+    fn of(run: &'a Run) -> Self {
+        run.engine.running().push(run.job_id().to_owned());
+        Self(run)
+    }
+}
+
+impl Drop for InProgress<'_> {
+    fn drop(&mut self) {
+        let mut running = self.0.engine.running();
+        if let Some(place) = running.iter().position(|id| id == self.0.job_id()) {
+            running.swap_remove(place);
         }
     }
 }

@@ -7,11 +7,11 @@ use pantheon_store::{Lease, StoredJob};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::resumable::Resumable;
-use crate::run::Run;
+use crate::run::{RENEWALS_PER_TERM, Run};
 use crate::{Engine, build, flow, interrupted};
 
 pub(crate) const MOST_ATTEMPTS: i64 = 3;
-/// Leases may have run out while the database was away. Their holders get this long to renew them.
+/// Leases may have run out while the database was away. Their holders get this long beyond their next renewal.
 const AFTER_OUTAGE: Duration = Duration::from_secs(3);
 
 impl Engine {
@@ -20,7 +20,8 @@ impl Engine {
         while let Some(Ok(place)) =
             self.draining.run_until_cancelled(self.workers.clone().acquire_owned()).await
         {
-            match self.parts.store.claim(&self.parts.settings.worker).await {
+            let running = self.running().clone();
+            match self.parts.store.claim_other_than(&self.parts.settings.worker, &running).await {
                 Ok(Some((lease, job))) => {
                     // A build does no work itself, and its tasks need workers.
                     let place = (job.job.command != BUILD_COMMAND).then_some(place);
@@ -39,15 +40,15 @@ impl Engine {
     }
 
     async fn outlast_outage(&self) {
-        while self.parts.store.audit_head().await.is_err() {
+        while self.parts.store.probe_leases().await.is_err() {
             tokio::time::sleep(AFTER_OUTAGE).await;
         }
-        tokio::time::sleep(AFTER_OUTAGE).await;
+        tokio::time::sleep(self.parts.store.lease_term() / RENEWALS_PER_TERM + AFTER_OUTAGE).await;
     }
 
     async fn attempt(self, lease: Lease, stored: StoredJob, worker: Option<OwnedSemaphorePermit>) {
         tracing::info!(target: "access", job = lease.job_id, attempt = lease.attempt, "Taken from the queue");
-        let resumable = Resumable::new(&stored, Instant::now(), worker);
+        let resumable = Resumable::new(&lease, &stored, Instant::now(), worker);
         let run = Run::new(self, lease, stored.owner).resumable(resumable);
         let work = async {
             if stored.request.is_none()

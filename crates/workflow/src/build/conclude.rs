@@ -112,7 +112,11 @@ pub(super) async fn list_what_is_known(run: &Run) -> Result<(), Failure> {
             outcome = JobOutcome { pushed: true, branch, diverted_reason, ..outcome };
         }
     }
-    Ok(run.store().record_outcome(&run.lease, &outcome).await?)
+    let write = || run.store().record_outcome(&run.lease, &outcome);
+    if let Err(error) = write().await {
+        run.record_at_last(error, write).await?;
+    }
+    Ok(())
 }
 
 async fn record(run: &Run, build: &Build, board: &Board) -> Result<JobOutcome, Failure> {

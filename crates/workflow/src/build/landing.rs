@@ -11,8 +11,8 @@ use super::Build;
 use super::start::tree_of;
 use super::task::workspace;
 use crate::flow::{
-    Judgement, Merge, Objections, Product, Push, Terms, WEAKENED, hooks, open_pull_request, pass_gate,
-    produce, push, record, short, signature, verify_merged, with_work_kept,
+    Judgement, Merge, Objections, Product, Push, Terms, WEAKENED, hooks, keep_after, open_pull_request,
+    pass_gate, produce, push, record, short, signature, verify_merged,
 };
 use crate::objects::object_id;
 use crate::run::Run;
@@ -50,8 +50,14 @@ impl Landing<'_> {
                 });
             }
             Err(failure) => {
-                self.record(self.commit()?).await?;
-                return Err(with_work_kept(self.run, &self.outcome, failure));
+                return Err(keep_after(
+                    failure,
+                    self.run,
+                    &self.build.objects,
+                    self.commit()?,
+                    &self.outcome,
+                )
+                .await);
             }
         }
         self.outcome.pushed = self.build.push_target().is_some();

@@ -27,6 +27,7 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::allowed::allow_task;
 use self::line::Line;
+use crate::flow::{pending_push, uncertain};
 use crate::objects::Objects;
 use crate::plugins::Chosen;
 use crate::run::Run;
@@ -74,12 +75,24 @@ pub(crate) async fn perform(
     let ending = work.await;
     if let Err(failure) = &ending {
         run.leave_if_it_will_pass(failure).await;
-        for task in run.store().seize_tasks(&run.lease).await? {
-            run.store().finish(&task, &Ending::Failed(interrupted())).await?;
+        // Tasks may have pushed, so the build does not end before its record can say so.
+        if let Err(error) = end_tasks(run).await {
+            run.record_at_last(error, || end_tasks(run)).await?;
         }
         conclude::list_what_is_known(run).await?;
     }
     ending
+}
+
+async fn end_tasks(run: &Run) -> Result<(), pantheon_store::Error> {
+    let seized = run.store().seize_tasks(&run.lease).await?;
+    for (_, stored) in run.store().tasks(run.job_id()).await? {
+        let Some(lease) = seized.iter().find(|lease| lease.job_id == stored.job.job_id) else { continue };
+        let failure =
+            pending_push(&stored).map_or_else(interrupted, |branch| uncertain(interrupted(), &branch));
+        run.store().finish(lease, &Ending::Failed(failure)).await?;
+    }
+    Ok(())
 }
 
 impl Build {

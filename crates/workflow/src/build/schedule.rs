@@ -18,10 +18,25 @@ pub(super) async fn run_tasks(
     build: &Arc<Build>,
     board: &mut Board,
 ) -> Result<Option<Failure>, Failure> {
+    // Beside the whole loop: a query that is not polled keeps its connection.
+    let pass_on_cancel = async {
+        run.cancel_requested().await;
+        build.cancelled.cancel();
+        std::future::pending().await
+    };
+    tokio::select! {
+        result = schedule(run, build, board) => result,
+        never = pass_on_cancel => never,
+    }
+}
+
+async fn schedule(run: &Run, build: &Arc<Build>, board: &mut Board) -> Result<Option<Failure>, Failure> {
     let (sender, mut inbox) = mpsc::unbounded_channel();
     let (agents, mut running, mut obstacle) = (build.request.agents.unwrap_or(AGENTS), 0, None);
-    let mut cancel_requested = std::pin::pin!(run.cancel_requested());
     loop {
+        if build.cancelled.is_cancelled() {
+            obstacle = Some(cancelled());
+        }
         while running < agents && obstacle.is_none() && !run.engine.draining.is_cancelled() {
             let Some(place) = board.take_ready() else { break };
             let (plan, needed) = (&build.request.plan, board.needed_by(place));
@@ -48,13 +63,7 @@ pub(super) async fn run_tasks(
         }
 
         let mut batch = Vec::new();
-        tokio::select! {
-            _ = inbox.recv_many(&mut batch, usize::MAX) => {}
-            () = &mut cancel_requested, if !build.cancelled.is_cancelled() => {
-                build.cancelled.cancel();
-                obstacle = Some(cancelled());
-            }
-        }
+        inbox.recv_many(&mut batch, usize::MAX).await;
         for (place, news) in batch {
             match news {
                 News::Doing { job_id, message } => {

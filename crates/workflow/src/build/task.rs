@@ -64,8 +64,9 @@ impl Task {
 
         let (steps, mut heard) = mpsc::unbounded_channel();
         let overseer = Overseer { steps, cancelled: self.build.cancelled.clone() };
+        let resumable = Resumable::new(&lease, &stored, self.build.began, None);
         let run = Run::new(engine.clone(), lease, owner.clone())
-            .resumable(Resumable::new(&stored, self.build.began, None))
+            .resumable(resumable)
             .under(overseer, &self.build.left);
         let work = async {
             let _recorded_with_the_job =

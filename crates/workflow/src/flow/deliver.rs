@@ -9,7 +9,7 @@ use pantheon_store::{Dialect, Ending};
 
 use super::gate::{Objections, WEAKENED, pass_gate};
 use super::push::{Push, push};
-use super::record::{record, signature, with_work_kept};
+use super::record::{keep_after, record, signature};
 use super::verifier::{Failing, Judgement, verify_merged};
 use super::{hooks, job_branch, pull_request, short};
 use crate::objects::{Objects, object_id};
@@ -39,8 +39,7 @@ impl Delivery<'_> {
                 // The next attempt must find the record as it is, since a push to the job branch may have arrived.
                 self.run.leave_if_it_will_pass(&failure).await;
                 self.outcome.diverted_reason = None;
-                self.record(self.commit()?).await?;
-                return Err(with_work_kept(self.run, &self.outcome, failure));
+                return Err(keep_after(failure, self.run, &self.objects, self.commit()?, &self.outcome).await);
             }
         };
         (self.outcome.pushed, self.outcome.branch) = (true, Some(branch.to_string()));
@@ -79,8 +78,9 @@ impl Delivery<'_> {
             run.waiting_for_remote(store.wait_in_push_line(&run.lease, &self.branch()?.to_string())).await?;
         }
         let branch = self.push_until_taken().await?;
-        if meets_replicas {
-            store.leave_push_line(&run.lease).await?;
+        // The commit may have arrived, so nothing may fail here. The place ends with the job anyway.
+        if meets_replicas && let Err(error) = store.leave_push_line(&run.lease).await {
+            tracing::warn!(job = run.job_id(), %error, "cannot leave the line of pushes");
         }
         Ok(branch)
     }

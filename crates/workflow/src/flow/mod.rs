@@ -26,9 +26,9 @@ pub(crate) use self::gate::{Objections, WEAKENED, pass_gate};
 pub(crate) use self::leaks::LeakGuard;
 pub(crate) use self::produce::{Product, produce};
 pub(crate) use self::pull_request::open as open_pull_request;
-pub(crate) use self::push::{Push, push};
+pub(crate) use self::push::{Push, pending_push, push, uncertain};
 pub use self::record::Committer;
-pub(crate) use self::record::{record, restore, signature, with_work_kept};
+pub(crate) use self::record::{keep_after, record, restore, signature, with_work_kept};
 pub use self::submit::check_author;
 pub(crate) use self::submit::{job_of, plain_path};
 pub(crate) use self::terms::{Merge, Terms};
@@ -134,7 +134,11 @@ async fn make_commit(
 
 /// Where a job's commit goes when no other branch is named, or will take it.
 pub(crate) fn job_branch(run: &Run) -> String {
-    format!("pantheon/{}", run.job_id())
+    branch_of_job(run.job_id())
+}
+
+fn branch_of_job(id: &str) -> String {
+    format!("pantheon/{id}")
 }
 
 pub(crate) fn short(commit: &str) -> &str {

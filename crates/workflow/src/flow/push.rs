@@ -1,12 +1,15 @@
 //! One push, and what really became of it.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use git2::{Oid, Repository};
-use pantheon_protocol::{ErrorCode, Failure};
+use pantheon_protocol::{ErrorCode, Failure, TASK_COMMAND, Verification};
 use pantheon_remote::{BranchName, Mirror, PushError};
 use pantheon_snapshot::commit;
+use pantheon_store::StoredJob;
 
+use super::branch_of_job;
 use crate::objects::Objects;
 use crate::run::Run;
 
@@ -35,7 +38,10 @@ pub(crate) async fn push(
         let once = Box::pin(push_once(mirror, objects, commit, branch, expected));
         let words = match run.waiting_for_remote(once).await? {
             Push::Refused(words) if is_locked(&words) => words,
-            push => return Ok(push),
+            push => {
+                run.set_unrecorded_push(matches!(push, Push::Arrived).then(|| branch.to_string()));
+                return Ok(push);
+            }
         };
         match pauses.next() {
             Some(pause) => tokio::time::sleep(pause).await,
@@ -79,7 +85,7 @@ async fn push_once(
     let contains = move |repository: &Repository| {
         Ok(tip.map(|tip| commit::is_in_history(repository, commit, tip)).transpose()? == Some(true))
     };
-    if objects.with(contains).await? {
+    if objects.with(contains).await.map_err(|failure| uncertain(failure, branch))? {
         return Ok(Push::Arrived);
     }
     match error {
@@ -89,7 +95,27 @@ async fn push_once(
     }
 }
 
-fn uncertain(failure: Failure, branch: &BranchName) -> Failure {
-    let detail = format!("{} The engine cannot tell whether the push to {branch} arrived.", failure.detail);
+/// The branch that a job's recorded commit is on its way to, if any.
+pub(crate) fn pending_push(stored: &StoredJob) -> Option<String> {
+    let (request, outcome) = (stored.request.as_ref()?, &stored.job.outcome);
+    let is_task = request.command == TASK_COMMAND;
+    let pushes = request.repo_url.is_some() && !request.dry_run && !(is_task && stored.allowance.is_some());
+    let is_fit =
+        outcome.commit.is_some() && !outcome.partial && outcome.verification != Some(Verification::Failed);
+    if !pushes || !is_fit || outcome.pushed {
+        None
+    } else if outcome.diverted_reason.is_some() && !is_task {
+        Some(branch_of_job(&stored.job.job_id))
+    } else {
+        outcome.branch.clone()
+    }
+}
+
+pub(crate) fn uncertain(failure: Failure, branch: &impl Display) -> Failure {
+    const DOUBT: &str = "The engine cannot tell whether the push to";
+    if failure.detail.contains(DOUBT) {
+        return failure;
+    }
+    let detail = format!("{} {DOUBT} {branch} arrived.", failure.detail);
     Failure { detail, ..failure }
 }

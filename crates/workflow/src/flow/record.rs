@@ -41,6 +41,7 @@ pub(crate) async fn record(
     outcome: JobOutcome,
 ) -> Result<JobOutcome, Failure> {
     let is_task = run.is_task();
+    let arrived = outcome.pushed.then(|| outcome.clone());
     let describe = move |repository: &Repository| {
         let made = repository.find_commit(id)?;
         let outcome = JobOutcome {
@@ -55,7 +56,11 @@ pub(crate) async fn record(
         let commits: Vec<_> = merge.map(|merge| merge.id()).into_iter().chain([id]).collect();
         Ok((outcome, pack::of_commits(repository, &commits)?))
     };
-    let (outcome, pack) = objects.with(describe).await?;
+    let (outcome, pack) = match (objects.with(describe).await, arrived) {
+        // It was described before its push, and a mirror that is lost since must not undo that.
+        (Err(failure), Some(outcome)) => (outcome, run.store().job_pack(run.job_id()).await?.ok_or(failure)?),
+        (described, _) => described?,
+    };
     let keep = run.engine.parts.settings.keep_commits;
     let write = || run.store().record_commit(&run.lease, &outcome, pack.clone(), keep);
     match write().await {
@@ -63,7 +68,29 @@ pub(crate) async fn record(
         Err(error) if outcome.pushed => run.record_at_last(error, write).await?,
         written => written?,
     }
+    if outcome.pushed {
+        run.set_unrecorded_push(None);
+    }
     Ok(outcome)
+}
+
+/// Records a commit whose delivery has failed. That failure may say that a push is in doubt, so no other replaces it.
+pub(crate) async fn keep_after(
+    failure: Failure,
+    run: &Run,
+    objects: &Objects,
+    id: Oid,
+    outcome: &JobOutcome,
+) -> Failure {
+    if let Err(unrecorded) = record(run, objects, id, outcome.clone()).await {
+        run.leave_if_it_will_pass(&unrecorded).await;
+        tracing::warn!(
+            job = run.job_id(),
+            "cannot bring the commit's record up to date: {}",
+            unrecorded.detail
+        );
+    }
+    with_work_kept(run, outcome, failure)
 }
 
 /// A recorded commit on top of its history. The mirror is only a cache, and may have to fetch that again.

@@ -95,3 +95,21 @@ async fn a_full_disk_is_named_and_needs_no_restart_with_mounts() {
     assert_landed_once(&engine.api.finished_job(text(&problem["jobId"])).await, &remote);
     engine.run(&["audit", "verify"]).success();
 }
+
+#[tokio::test]
+async fn a_write_that_fails_just_after_a_push_does_not_hide_the_push() {
+    let postgres = Postgres::shared();
+    let url = postgres.new_database();
+    let engine = on(&url).start().await;
+    let remote = engine.remote("app");
+    postgres.query(
+        &url,
+        "CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+         CREATE TRIGGER no_room BEFORE UPDATE ON jobs FOR EACH ROW
+           WHEN (OLD.pushing_to IS NOT NULL AND NEW.pushing_to IS NULL) EXECUTE FUNCTION no_room()",
+    );
+
+    assert_landed_once(&engine.api.post(FLOW, &template(&remote.url(), "api")).await.ok(), &remote);
+    assert_eq!(postgres.query(&url, "SELECT pushed FROM jobs"), "1");
+    logs(&engine, "cannot leave the line").await;
+}

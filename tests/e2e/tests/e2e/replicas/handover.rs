@@ -79,6 +79,24 @@ async fn an_engine_that_wakes_after_its_lease_was_taken_changes_nothing() {
 }
 
 #[tokio::test]
+async fn an_attempt_that_may_not_push_says_that_an_earlier_one_may_have() {
+    let mut engine = Engine::start().await;
+    let remote = engine.remote("app");
+    hold_pushes(&remote);
+    let id = submit(&engine.api, &template(&remote.url(), "api")).await;
+    pushes(&remote, 1).await;
+
+    engine.kill().await;
+    write(&remote.path().join("go-on"), "");
+    engine.run(&["user", "set", "alice", "--default-branch", "false"]).success();
+    engine.serve().await;
+
+    let job = engine.api.finished_job(&id).await;
+    assert_mentions(&job["message"], "may not push to main");
+    assert_mentions(&job["message"], "cannot tell whether the push to main arrived");
+}
+
+#[tokio::test]
 async fn a_dead_engines_push_that_still_locks_the_branch_is_waited_for() {
     let mut engine = Engine::start().await;
     let remote = engine.remote("app");

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use pantheon_plugin::Registry;
-use pantheon_store::Dialect;
+use pantheon_store::{Dialect, FORMAT};
 use secrecy::ExposeSecret;
 use tempfile::NamedTempFile;
 use walkdir::WalkDir;
@@ -77,7 +77,13 @@ async fn gather(settings: &Settings, data: &DataFolder, stage: &Path) -> Result<
     }
     // Opening the store would migrate it, and a backup is often made so that an upgrade can be undone.
     let audit_key = match (Dialect::of(url.expose_secret()), settings.key("PANTHEON_AUDIT_KEY")?) {
-        (Some(Dialect::Postgres), _) => data.audit_secret(settings).await?,
+        (Some(Dialect::Postgres), _) => {
+            ensure!(
+                format == FORMAT,
+                "The database has format {format}. Back it up with the version that is using it."
+            );
+            data.audit_secret(settings).await?
+        }
         (_, Some(key)) => key,
         (_, None) => secret_file::read(&root.join(AUDIT_KEY))?.with_context(|| {
             format!("There is no audit key, in PANTHEON_AUDIT_KEY or the data folder. {NOT_THE_ENGINES}")

@@ -2,6 +2,7 @@ use std::io::{IsTerminal, stdin};
 
 use anyhow::{Context, Result, ensure};
 use pantheon_audit::Event;
+use pantheon_store::Dialect;
 
 use crate::data::DataFolder;
 use crate::settings::Settings;
@@ -25,6 +26,9 @@ pub async fn run() -> Result<()> {
     store.audit(None, &Event::ModelKeyStored).await?;
     store.close().await;
     eprintln!("The key is stored in {}.", file.path().display());
+    if store.dialect() == Dialect::Postgres {
+        eprintln!("Other replicas do not get it: give them all PANTHEON_MODEL_KEY.");
+    }
     if settings.secret("PANTHEON_MODEL_KEY")?.is_some() {
         eprintln!("PANTHEON_MODEL_KEY is set too, and wins. Remove it from .env to use the stored key.");
     }

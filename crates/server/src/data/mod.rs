@@ -6,6 +6,7 @@
 //! | `engine-id` | This engine's name on leases |
 //! | `cache/` | Mirrors, unpacked uploads, indexes and embedding models, rebuilt when missing or damaged |
 //! | `scratch/` | Checkouts and slots, emptied at each start |
+//! | `staging/` | A backup that is being made or restored |
 
 pub mod archive;
 pub mod secret_file;
@@ -26,8 +27,23 @@ use self::archive::AUDIT_KEY;
 use crate::settings::Settings;
 use crate::tokens::SigningKeys;
 
+const STAGING: &str = "staging";
+const STAGING_LOCK: &str = "staging.lock";
+
 pub struct DataFolder {
     root: PathBuf,
+}
+
+/// Deleted when dropped. Until then, an engine that starts leaves it alone.
+pub struct Stage {
+    folder: TempDir,
+    _in_use: File,
+}
+
+impl Stage {
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
 }
 
 impl DataFolder {
@@ -67,16 +83,16 @@ impl DataFolder {
     }
 
     /// For a backup's files, which may be too large for `/tmp`. What a crash leaves goes at the next start.
-    pub fn stage(&self) -> Result<TempDir> {
-        let scratch = self.root.join("scratch");
+    pub fn stage(&self) -> Result<Stage> {
+        let (in_use, staging) = (self.lock_file(STAGING_LOCK)?, self.root.join(STAGING));
         let create = || {
-            DirBuilder::new().recursive(true).mode(0o700).create(&scratch)?;
-            tempfile::Builder::new()
-                .prefix("backup-")
-                .permissions(Permissions::from_mode(0o700))
-                .tempdir_in(&scratch)
+            in_use.lock_shared()?;
+            DirBuilder::new().recursive(true).mode(0o700).create(&staging)?;
+            tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in(&staging)
         };
-        create().with_context(|| format!("The data folder {} cannot be written", self.root.display()))
+        let folder =
+            create().with_context(|| format!("The data folder {} cannot be written", self.root.display()))?;
+        Ok(Stage { folder, _in_use: in_use })
     }
 
     pub async fn store(&self, settings: &Settings) -> Result<Store> {
@@ -173,6 +189,10 @@ impl DataFolder {
             }
             Err(TryLockError::Error(error)) => return Err(error.into()),
         }
+        let no_backup = self.lock_file(STAGING_LOCK)?;
+        if no_backup.try_lock().is_ok() {
+            let _usually_absent = fs::remove_dir_all(self.root.join(STAGING));
+        }
         let scratch = self.root.join("scratch");
         match fs::remove_dir_all(&scratch) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
@@ -201,5 +221,24 @@ impl DataFolder {
     fn lock_file(&self, name: &str) -> Result<File> {
         File::create(self.root.join(name))
             .with_context(|| format!("The data folder {} cannot be written", self.root.display()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_start_clears_what_a_backup_has_left_and_not_one_that_is_being_made() {
+        let root = tempfile::tempdir().unwrap();
+        let data = DataFolder { root: root.path().to_owned() };
+        let Stage { folder, _in_use: in_use } = data.stage().unwrap();
+        let folder = folder.keep();
+        drop(data.take_over().unwrap());
+        assert!(folder.exists());
+
+        in_use.unlock().unwrap();
+        data.take_over().unwrap();
+        assert!(!folder.exists());
     }
 }

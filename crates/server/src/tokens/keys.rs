@@ -53,7 +53,8 @@ impl SigningKeys {
     /// At no moment is the old key unknown, so no request is refused meanwhile.
     pub fn rotate(&self) -> Result<()> {
         let folder = self.folder(
-            "Move its value to PANTHEON_PREVIOUS_SIGNING_KEY, give it a new one, and restart the engine.",
+            "Move its value to PANTHEON_PREVIOUS_SIGNING_KEY, give it a new one, and restart the engine. \
+             Replicas take one more step: see docs/replicas.md.",
         )?;
         if folder.join(PREVIOUS).exists() {
             bail!("The last rotation is not finished. `key retire` ends the tokens of the previous key.");

@@ -26,6 +26,8 @@ const ANSWER_LIMIT: Duration = Duration::from_secs(60);
 const SCRIPT_LIMIT: Duration = Duration::from_secs(60 * 60);
 const LISTEN_AGAIN: Duration = Duration::from_secs(1);
 const CHANNEL: &str = "pantheon";
+const PARAMETERS: &str = "sslmode ssl-mode sslrootcert ssl-root-cert ssl-ca sslcert ssl-cert sslkey ssl-key host hostaddr port \
+    dbname user password application_name options statement-cache-capacity";
 
 /// A frozen engine must not keep its locks. The isolation level is the one that the statements are written for.
 const BEGIN: &str =
@@ -42,6 +44,7 @@ pub(super) struct Postgres {
 
 impl Postgres {
     pub async fn open(url: &str, notices: Arc<Notices>) -> Result<Self> {
+        check_parameters(url)?;
         let options: PgConnectOptions =
             url.parse().map_err(|error| Error::Database(format!("its URL cannot be read ({error})")))?;
         let options = options.disable_statement_logging();
@@ -177,6 +180,22 @@ impl Drop for Session {
             }
         });
     }
+}
+
+/// The driver passes over a parameter that it does not know, so a misspelt `sslmode` would check no certificate.
+fn check_parameters(url: &str) -> Result<()> {
+    let query = url.split_once('?').unwrap_or_default().1;
+    let is_known =
+        |name: &str| PARAMETERS.split(' ').any(|known| known == name) || name.starts_with("options[");
+    let Some((name, _)) = url::form_urlencoded::parse(query.as_bytes()).find(|(name, _)| !is_known(name))
+    else {
+        return Ok(());
+    };
+    // After a `?` in a password comes the rest of that password.
+    let which = if query.contains('@') { String::new() } else { format!(", {name:?}") };
+    Err(Error::Database(format!(
+        "its URL has an unknown parameter{which}. Take that out, and percent-encode the password"
+    )))
 }
 
 fn read_row(row: &PgRow, first: Option<&Row>) -> Result<Row> {

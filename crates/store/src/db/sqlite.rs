@@ -100,8 +100,8 @@ impl Sqlite {
         }
         // Writers wait only for the second, which copies what they wrote during the first.
         self.read(checkpoint()).await?;
-        let _no_more_commits = self.writer.lock().await;
-        self.read(checkpoint()).await.map(drop)
+        let writer = self.writer.clone().lock_owned().await;
+        off_thread(move || run(&writer, &checkpoint())).await.map(drop)
     }
 
     /// Leaves all in the database's own file, unless another process is using it.

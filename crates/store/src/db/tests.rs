@@ -49,6 +49,19 @@ async fn a_newer_database_is_refused_and_left_alone() {
 }
 
 #[tokio::test]
+async fn a_misspelt_parameter_is_refused_by_its_name_and_tls_is_never_skipped() {
+    let server = Postgres::shared();
+    let url = server.new_database();
+    let refusal =
+        async |url: String| Store::open(&url, AuditKey::from_secret("key")).await.err().unwrap().to_string();
+    let misspelt = refusal(format!("{url}?application_name=x&ssl_mode=verify-full")).await;
+    assert!(misspelt.contains("\"ssl_mode\"") && !misspelt.contains("verify-full"), "{misspelt}");
+    let in_password = refusal(url.replace("database-password", "data?base-password")).await;
+    assert!(in_password.contains("percent-encode") && !in_password.contains("base-pass"), "{in_password}");
+    assert!(refusal(format!("{url}?sslmode=verify-full")).await.contains("TLS"));
+}
+
+#[tokio::test]
 async fn a_transaction_that_is_dropped_leaves_nothing_and_holds_nothing() {
     on_both(async |store| {
         for is_quick in [true, false] {

@@ -72,6 +72,6 @@ fn a_restore_that_is_refused_or_fails_leaves_nothing_and_can_be_run_again() {
         engine.run(&["token", "create", "dave"]).success();
         assert_refused(Output::of(&mut restore()), "holds data");
         assert!(engine.run(&["token", "list"]).stdout.contains("dave"));
-        assert_eq!(fs::read_dir(data.join("scratch")).unwrap().count(), 0);
+        assert_eq!(fs::read_dir(data.join("staging")).unwrap().count(), 0);
     }
 }

@@ -156,6 +156,11 @@ impl Scanner {
     /// The length and role of what `rest` starts with. `code` is the line's code so far.
     fn token(&mut self, rest: &str, code: &mut String) -> (usize, Role) {
         let syntax = self.syntax;
+        // Every delimiter begins with punctuation, but that of Rust's raw strings.
+        let may_delimit = |c: char| c.is_ascii_punctuation() || (c == 'r' && syntax.dialect == Dialect::Rust);
+        if let plain @ 1.. = rest.find(may_delimit).unwrap_or(rest.len()) {
+            return (plain, Role::Code);
+        }
         if let Some((start, open)) = self.opening(rest, code) {
             if open.role == Role::Docstring {
                 code.clear();
@@ -192,9 +197,6 @@ impl Scanner {
             && raw[hashes.len()..].starts_with('"')
         {
             return open(hashes.len() + 2, format!("\"{hashes}").into(), Role::Code, Ends::Anywhere);
-        }
-        if !rest.starts_with(|c: char| c.is_ascii_punctuation()) {
-            return None;
         }
         if let Some((start, close)) = syntax.block_comments.iter().find(|(start, _)| rest.starts_with(start))
         {

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::cache::{self, Kept};
-use crate::events::Events;
+use crate::events::{Events, added_text};
 use crate::fault::Fault;
 use crate::inside::{Exchange, in_time};
 use crate::{Gateway, Provider, Purpose, Tab, admission};
@@ -155,7 +155,12 @@ impl<F: FnMut(&str) -> Result<(), Failure>> Reading<'_, F> {
             let mut events = Events::default();
             while let Some(chunk) = exchange.chunk().await? {
                 for data in events.read(&chunk) {
-                    self.read_event(&serde_json::from_slice(&data).map_err(|_| self.unreadable())?)?;
+                    match added_text(&data) {
+                        Some(text) => self.add(&text)?,
+                        None => {
+                            self.read_event(&serde_json::from_slice(&data).map_err(|_| self.unreadable())?)?
+                        }
+                    }
                 }
             }
         } else {
@@ -188,7 +193,13 @@ impl<F: FnMut(&str) -> Result<(), Failure>> Reading<'_, F> {
     }
 
     fn read_text(&mut self, block: &Value) -> Result<(), Failure> {
-        let Some(text) = block["text"].as_str().filter(|text| !text.is_empty()) else { return Ok(()) };
+        self.add(block["text"].as_str().unwrap_or_default())
+    }
+
+    fn add(&mut self, text: &str) -> Result<(), Failure> {
+        if text.is_empty() {
+            return Ok(());
+        }
         self.text.push_str(text);
         (self.on_text)(text)
     }

@@ -1,5 +1,9 @@
 //! Server-sent events, as both dialects use them: one line of data each.
 
+use std::borrow::Cow;
+
+use serde::Deserialize;
+
 /// Finds the data in a stream's bytes, however they are split. Names and comments say nothing more.
 #[derive(Default)]
 pub(crate) struct Events {
@@ -12,10 +16,29 @@ impl Events {
         for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
             self.unfinished_line.extend_from_slice(piece);
             if piece.ends_with(b"\n") {
-                let line = std::mem::take(&mut self.unfinished_line);
-                found.extend(line.strip_prefix(b"data:").map(|data| data.trim_ascii().to_vec()));
+                found.extend(
+                    self.unfinished_line.strip_prefix(b"data:").map(|data| data.trim_ascii().to_vec()),
+                );
+                self.unfinished_line.clear();
             }
         }
         found
     }
+}
+
+/// The text, if this event of the Messages API adds some. Nearly all do, so they are read without building a tree.
+pub(crate) fn added_text(data: &[u8]) -> Option<Cow<'_, str>> {
+    #[derive(Deserialize)]
+    struct Event<'a> {
+        r#type: &'a str,
+        #[serde(borrow)]
+        delta: Delta<'a>,
+    }
+    #[derive(Deserialize)]
+    struct Delta<'a> {
+        #[serde(borrow)]
+        text: Cow<'a, str>,
+    }
+    let event: Event<'_> = serde_json::from_slice(data).ok()?;
+    (event.r#type == "content_block_delta").then_some(event.delta.text)
 }

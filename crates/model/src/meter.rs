@@ -6,7 +6,7 @@ use pantheon_store::spending::Tokens;
 use serde_json::{Value, json};
 
 use crate::admission::Size;
-use crate::events::Events;
+use crate::events::{Events, added_text};
 use crate::openai;
 
 /// For estimates. Code takes more tokens than prose, and this is on the dear side of both.
@@ -53,7 +53,10 @@ impl Meter {
     /// Takes the next bytes of a stream, split anywhere.
     pub fn read_events(&mut self, chunk: &[u8]) {
         for data in self.events.read(chunk) {
-            if let Ok(event) = serde_json::from_slice(&data) {
+            if let Some(text) = added_text(&data) {
+                self.written_bytes += text.len();
+                self.has_begun = true;
+            } else if let Ok(event) = serde_json::from_slice(&data) {
                 self.read_event(event);
             }
         }

@@ -47,7 +47,7 @@ impl Engine {
         let live = Live { job_id: lease.job_id.clone(), updates };
         let run = Arc::new(Run::new(self.clone(), lease, user.to_owned()).prepared_with(catalog));
         let job = async move {
-            let result = run.complete(work(run.clone(), Listener(sender.clone()))).await;
+            let result = run.complete(Box::pin(work(run.clone(), Listener(sender.clone())))).await;
             Listener(sender).send(Update::Done(result));
         };
         self.tasks.spawn(job.in_current_span());

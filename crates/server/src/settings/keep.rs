@@ -15,7 +15,8 @@ impl Settings {
         let days = |name, default| {
             anyhow::Ok(self.limit_to_keep(name, default, 36_500)?.map(|days| Duration::from_hours(24 * days)))
         };
-        let bytes = |name, default| anyhow::Ok(self.limit_to_keep(name, default, 1 << 30)?.map(|mb| mb << 20));
+        let bytes =
+            |name, default| anyhow::Ok(self.limit_to_keep(name, default, 1 << 30)?.map(|mb| mb << 20));
         Ok(Keep {
             jobs: Retention {
                 age: days("PANTHEON_KEEP_JOBS_DAYS", 365)?,

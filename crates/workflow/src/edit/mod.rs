@@ -155,7 +155,8 @@ async fn perform(
     )
     .await?;
 
-    let proposing = deadline.limit(propose(run, command, &choice, &screened, prompt, &mut outlet));
+    // Boxed, since each wrapper around a future holds room for it twice.
+    let proposing = deadline.limit(Box::pin(propose(run, command, &choice, &screened, prompt, &mut outlet)));
     let proposal = listener.waiting_for(run, proposing).await;
     let Fitted { new_code, hunks } = outlet.release(proposal)?;
     run.audit_text(|| json!({"proposal": screened.vault.clone().hide(&new_code)})).await?;

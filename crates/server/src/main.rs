@@ -12,6 +12,10 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::Parser;
+use rustix::io::fcntl_dupfd_cloexec;
+use rustix::process::{Resource, getrlimit};
+
+const DESCRIPTORS: u64 = 8192;
 
 /// It serves the C libraries too. With the system's, a tenth of an index's time went into allocating.
 #[global_allocator]
@@ -30,6 +34,7 @@ fn main() -> ExitCode {
     if let Some(code) = pantheon_confine::run_if_launcher() {
         return code;
     }
+    make_room_for_descriptors();
     match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -37,6 +42,13 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// Once a process has threads, each doubling of its table of descriptors stalls it for many milliseconds. That
+/// would fall on the first burst of connections.
+fn make_room_for_descriptors() {
+    let most = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(DESCRIPTORS);
+    let _the_table_stays_that_large = fcntl_dupfd_cloexec(std::io::stderr(), most as i32 - 1);
 }
 
 #[tokio::main]

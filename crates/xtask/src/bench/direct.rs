@@ -83,15 +83,16 @@ pub fn add_burst_rows(bench: &Bench, table: &mut Table) -> Result<()> {
         model.script(&script)?;
         snippet.check(&alone.time(|| snippet.edit(&engine, None))?)?;
         let (call, address) = (model.first_request()?["body"].to_string(), model.address()?);
-        for (time, events) in all_at_once(&engine, edits, |token| snippet.edit(&engine, Some(token)))? {
-            snippet.check(&events)?;
-            together.push(time);
-        }
+        // First, so that what the clients and the model need for a first burst is not counted as the engine's.
         for (time, events) in
             all_at_once(&engine, edits, |_| request(address, DUMMY_KEY, "POST /v1/messages", &call))?
         {
             ensure!(events.contains("message_stop"), "the model's reply is not whole");
             straight.push(time);
+        }
+        for (time, events) in all_at_once(&engine, edits, |token| snippet.edit(&engine, Some(token)))? {
+            snippet.check(&events)?;
+            together.push(time);
         }
     }
     let work = format!("{edits} streamed edits at once, a 2 s model");

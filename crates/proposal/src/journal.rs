@@ -25,7 +25,14 @@ pub(crate) const FINISHED: &str = "finished";
 pub struct Journal {
     disk: Disk,
     folder: PathBuf,
-    _lock: fs::File,
+    pub(crate) lock: fs::File,
+}
+
+impl Drop for Journal {
+    /// Closing is not enough: a child that another thread is starting has a copy of the descriptor until its `exec`.
+    fn drop(&mut self) {
+        let _closing_follows = self.lock.unlock();
+    }
 }
 
 /// A change as it was made to the disk.
@@ -73,7 +80,7 @@ impl Journal {
             TryLockError::WouldBlock => Error::Busy,
             TryLockError::Error(cause) => at(folder)(cause),
         })?;
-        let journal = Self { disk, folder: folder.into(), _lock: lock };
+        let journal = Self { disk, folder: folder.into(), lock };
         let recovered = journal.settle()?;
         Ok((journal, recovered))
     }

@@ -169,6 +169,10 @@ fn undo_goes_back_one_application_at_a_time_and_keeps_later_work() {
 #[test]
 fn one_program_writes_at_a_time() {
     let desk = Desk::before(&[]);
-    let _first = desk.journal();
+    let first = desk.journal();
+    let _a_childs_copy = first.lock.try_clone().unwrap();
     assert!(matches!(desk.open(), Err(Error::Busy)));
+
+    drop(first);
+    assert!(desk.open().is_ok());
 }

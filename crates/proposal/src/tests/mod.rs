@@ -53,9 +53,7 @@ impl Desk {
     }
 
     fn journal(&self) -> Journal {
-        // A program that another test is just starting holds a copy of the lock until it runs.
-        let mut attempts = std::iter::repeat_with(|| self.open());
-        attempts.find(|outcome| !matches!(outcome, Err(crate::Error::Busy))).unwrap().unwrap().0
+        self.open().unwrap().0
     }
 
     fn apply(&self, edits: &[Edit]) -> Vec<Conflict> {

@@ -9,10 +9,11 @@
 //! | `staging/` | A backup that is being made or restored |
 
 pub mod archive;
+mod lock;
 pub mod secret_file;
 mod shared_key;
 
-use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tempfile::TempDir;
 
 use self::archive::AUDIT_KEY;
+use self::lock::Lock;
 use crate::settings::Settings;
 use crate::tokens::SigningKeys;
 
@@ -37,7 +39,7 @@ pub struct DataFolder {
 /// Deleted when dropped. Until then, an engine that starts leaves it alone.
 pub struct Stage {
     folder: TempDir,
-    _in_use: File,
+    _in_use: Lock,
 }
 
 impl Stage {
@@ -86,13 +88,13 @@ impl DataFolder {
     pub fn stage(&self) -> Result<Stage> {
         let (in_use, staging) = (self.lock_file(STAGING_LOCK)?, self.root.join(STAGING));
         let create = || {
-            in_use.lock_shared()?;
+            let _in_use = Lock::share(in_use)?;
             DirBuilder::new().recursive(true).mode(0o700).create(&staging)?;
-            tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in(&staging)
+            let folder =
+                tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in(&staging)?;
+            io::Result::Ok(Stage { folder, _in_use })
         };
-        let folder =
-            create().with_context(|| format!("The data folder {} cannot be written", self.root.display()))?;
-        Ok(Stage { folder, _in_use: in_use })
+        create().with_context(|| format!("The data folder {} cannot be written", self.root.display()))
     }
 
     pub async fn store(&self, settings: &Settings) -> Result<Store> {
@@ -124,8 +126,7 @@ impl DataFolder {
     async fn open_store(&self, settings: &Settings) -> Result<(Store, SecretString)> {
         let url = self.database_url(settings)?;
         // `serve` and `token create` may both be first, and only one of them may generate a key.
-        let lock = self.lock_file("setup.lock")?;
-        lock.lock()?;
+        let _first = Lock::wait_for(self.lock_file("setup.lock")?)?;
         let (given, file) = (settings.key("PANTHEON_AUDIT_KEY")?, self.root.join(AUDIT_KEY));
         let own = given.clone().map_or_else(|| secret_file::read(&file), |key| Ok(Some(key)))?;
         let new = secret_file::random()?;
@@ -175,22 +176,16 @@ impl DataFolder {
         Ok(random.expose_secret().chars().take(16).collect())
     }
 
-    /// Makes this process the folder's only engine for as long as the returned file is open, and gives it an
+    /// Makes this process the folder's only engine for as long as it keeps the lock, and gives it an
     /// empty scratch folder.
-    pub fn take_over(&self) -> Result<(File, PathBuf)> {
-        let lock = self.lock_file("serve.lock")?;
-        match lock.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                bail!(
-                    "Another engine is using {}. Stop it, or set PANTHEON_DATA_DIR to another folder.",
-                    self.root.display()
-                )
-            }
-            Err(TryLockError::Error(error)) => return Err(error.into()),
-        }
-        let no_backup = self.lock_file(STAGING_LOCK)?;
-        if no_backup.try_lock().is_ok() {
+    pub fn take_over(&self) -> Result<(Lock, PathBuf)> {
+        let Some(lock) = Lock::take(self.lock_file("serve.lock")?)? else {
+            bail!(
+                "Another engine is using {}. Stop it, or set PANTHEON_DATA_DIR to another folder.",
+                self.root.display()
+            )
+        };
+        if let Some(_no_backup) = Lock::take(self.lock_file(STAGING_LOCK)?)? {
             let _usually_absent = fs::remove_dir_all(self.root.join(STAGING));
         }
         let scratch = self.root.join("scratch");
@@ -237,7 +232,7 @@ mod tests {
         drop(data.take_over().unwrap());
         assert!(folder.exists());
 
-        in_use.unlock().unwrap();
+        drop(in_use);
         data.take_over().unwrap();
         assert!(!folder.exists());
     }

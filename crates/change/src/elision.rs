@@ -39,6 +39,12 @@ pub(crate) fn hides_code(
     for line in new {
         *counts.entry(line.content()).or_default() += 1;
     }
+    let is_gone = |line: &&Line<'_>| {
+        is_statement(line) && counts.get(line.content()) < source.counts.get(line.content())
+    };
+    if !source.lines.iter().any(|line| is_gone(&line)) {
+        return false;
+    }
     let is_added = |line: &Line<'_>| counts.get(line.content()) > source.counts.get(line.content());
     let vocabulary: HashSet<String> = new.iter().flat_map(|line| words(&line.code)).collect();
     let defined = source.lines.iter().filter_map(defined_name);
@@ -70,9 +76,6 @@ pub(crate) fn hides_code(
     let (mut old_at, mut new_at) = (0, 0);
     for (old_end, new_end) in anchors {
         if (new_at..new_end).any(|at| placeholders.contains(&at)) {
-            let is_gone = |line: &&Line<'_>| {
-                is_statement(line) && counts.get(line.content()) < source.counts.get(line.content())
-            };
             let gone: Vec<_> = source.lines[old_at..old_end].iter().filter(is_gone).collect();
             let is_written = |at: &usize| is_statement(&new[*at]) && !placeholders.contains(at);
             let forgotten =

@@ -90,8 +90,8 @@ impl Judge {
 pub(crate) fn words(text: &str) -> impl Iterator<Item = String> {
     const APOSTROPHES: [char; 2] = ['\'', '’'];
     text.split(|c: char| !c.is_alphanumeric() && c != '_' && !APOSTROPHES.contains(&c))
+        .filter(|word| !word.trim_matches(APOSTROPHES).is_empty())
         .map(|word| word.replace(APOSTROPHES, "").to_lowercase())
-        .filter(|word| !word.is_empty())
 }
 
 /// Whether `word` is in the `|`-separated list.

@@ -53,7 +53,8 @@ pub(crate) type RawLine<'a> = (&'a str, &'a str);
 pub(crate) fn split_lines(mut text: &str) -> Vec<RawLine<'_>> {
     let mut lines = Vec::new();
     while !text.is_empty() {
-        let (line, rest) = text.split_at(text.find(['\r', '\n']).unwrap_or(text.len()));
+        let end = text.bytes().position(|byte| matches!(byte, b'\r' | b'\n'));
+        let (line, rest) = text.split_at(end.unwrap_or(text.len()));
         let (ending, rest) = rest.split_at(if rest.starts_with("\r\n") { 2 } else { rest.len().min(1) });
         lines.push((line, ending));
         text = rest;
@@ -116,7 +117,7 @@ impl Scanner {
             indent: indent.into(),
             text,
             ending,
-            code: String::new(),
+            code: String::with_capacity(text.len()),
             comment: "",
             role: self.open.as_ref().map_or(Role::Blank, |open| open.role),
             inside: self.is_inside(),

@@ -74,7 +74,7 @@ async fn serve() -> Result<()> {
     let stopping = CancellationToken::new();
     // A line of output must not wait to fill a packet.
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let server = axum::serve(listener, router(docker.clone(), secret, stopping.clone()));
+    let server = axum::serve(listener, router(docker.clone(), secret, stopping.clone()).into_make_service());
     let server =
         tokio::spawn(server.with_graceful_shutdown(stopping.clone().cancelled_owned()).into_future());
     tokio::select! {

@@ -154,14 +154,7 @@ impl<F: FnMut(&str) -> Result<(), Failure>> Reading<'_, F> {
         if exchange.is_stream {
             let mut events = Events::default();
             while let Some(chunk) = exchange.chunk().await? {
-                for data in events.read(&chunk) {
-                    match added_text(&data) {
-                        Some(text) => self.add(&text)?,
-                        None => {
-                            self.read_event(&serde_json::from_slice(&data).map_err(|_| self.unreadable())?)?
-                        }
-                    }
-                }
+                self.read_events(&events.read(&chunk))?;
             }
         } else {
             let message = exchange.document().await?;
@@ -177,6 +170,20 @@ impl<F: FnMut(&str) -> Result<(), Failure>> Reading<'_, F> {
             _ => Err(Failure::new(ErrorCode::ModelFailed, "The model's reply broke off before its end.")
                 .hint("Try again.")),
         }
+    }
+
+    /// Text that came together is passed on together, since each piece goes through the guards.
+    fn read_events(&mut self, events: &[Vec<u8>]) -> Result<(), Failure> {
+        let mut together = String::new();
+        for data in events {
+            if let Some(text) = added_text(data) {
+                together.push_str(&text);
+            } else {
+                self.add(&std::mem::take(&mut together))?;
+                self.read_event(&serde_json::from_slice(data).map_err(|_| self.unreadable())?)?;
+            }
+        }
+        self.add(&together)
     }
 
     fn read_event(&mut self, event: &Value) -> Result<(), Failure> {

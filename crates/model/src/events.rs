@@ -1,6 +1,7 @@
 //! Server-sent events, as both dialects use them: one line of data each.
 
 use std::borrow::Cow;
+use std::io::BufRead;
 
 use serde::Deserialize;
 
@@ -11,16 +12,11 @@ pub(crate) struct Events {
 }
 
 impl Events {
-    pub fn read(&mut self, chunk: &[u8]) -> Vec<Vec<u8>> {
-        let mut found = Vec::new();
-        for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
-            self.unfinished_line.extend_from_slice(piece);
-            if piece.ends_with(b"\n") {
-                found.extend(
-                    self.unfinished_line.strip_prefix(b"data:").map(|data| data.trim_ascii().to_vec()),
-                );
-                self.unfinished_line.clear();
-            }
+    pub fn read(&mut self, mut chunk: &[u8]) -> Vec<Vec<u8>> {
+        let (mut found, line) = (Vec::new(), &mut self.unfinished_line);
+        while chunk.read_until(b'\n', line).is_ok() && line.ends_with(b"\n") {
+            found.extend(line.strip_prefix(b"data:").map(|data| data.trim_ascii().to_vec()));
+            line.clear();
         }
         found
     }

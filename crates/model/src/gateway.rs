@@ -43,7 +43,8 @@ impl Gateway {
             grants: Mutex::default(),
         });
         let socket = folder.join("gateway.sock");
-        let serving = axum::serve(UnixListener::bind(&socket)?, serve::router(shared.clone()));
+        let serving =
+            axum::serve(UnixListener::bind(&socket)?, serve::router(shared.clone()).into_make_service());
         let server = tokio::spawn(async move {
             if let Err(error) = serving.await {
                 tracing::error!(%error, "the gateway stopped");

@@ -70,19 +70,19 @@ pub async fn run() -> Result<()> {
     let monitor = Monitor::new(engine.clone(), door.clone());
     if let Some(listener) = metrics_listener {
         tracing::info!("Metrics are at http://{}/metrics", listener.local_addr()?);
-        tokio::spawn(axum::serve(listener, monitor.clone().open_router()).into_future());
+        tokio::spawn(axum::serve(listener, monitor.clone().open_router().into_make_service()).into_future());
     }
     if let Some(listener) = admin_listener {
         tracing::info!("The admin page is at http://{}", listener.local_addr()?);
-        tokio::spawn(
-            axum::serve(listener, admin::router(engine.clone(), door.clone(), tokens)).into_future(),
-        );
+        let pages = admin::router(engine.clone(), door.clone(), tokens);
+        tokio::spawn(axum::serve(listener, pages.into_make_service()).into_future());
     }
 
     let stopped = CancellationToken::new();
     // Small events, such as an edit's deltas, must not wait to fill a packet.
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let server = axum::serve(listener, api::router(engine.clone(), door, monitor));
+    // Given a bare router, axum copies every route for each connection.
+    let server = axum::serve(listener, api::router(engine.clone(), door, monitor).into_make_service());
     let server = tokio::spawn(server.with_graceful_shutdown(stopped.clone().cancelled_owned()).into_future());
     tokio::select! {
         _ = terminate.recv() => {}

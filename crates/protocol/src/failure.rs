@@ -16,11 +16,14 @@ pub struct Failure {
     /// How long until the same request could succeed. A response has it as `Retry-After` too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_after_secs: Option<u32>,
+    /// The branch that may have the job's commit, though the job does not count as pushed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub push_in_doubt: Option<String>,
 }
 
 impl Failure {
     pub fn new(code: ErrorCode, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into(), hint: None, retry_after_secs: None }
+        Self { code, detail: detail.into(), hint: None, retry_after_secs: None, push_in_doubt: None }
     }
 
     #[must_use]

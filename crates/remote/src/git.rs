@@ -212,7 +212,8 @@ impl Trouble {
                 &["could not read Username", "Authentication failed", "returned error: 403"],
                 Self::LoginRefused,
             ),
-            (&["certificate"], Self::Certificate),
+            // With a space, since a repository's name can have the word.
+            (&[" certificate"], Self::Certificate),
             (
                 &[
                     "ssh: ",
@@ -235,6 +236,12 @@ impl Trouble {
 pub(crate) fn tells_of_no_access(stderr: &str) -> bool {
     const SIGNS: [&str; 3] = ["unable to access 'http", "Operation too slow", "Connection reset"];
     !matches!(Trouble::of(stderr), Trouble::Other) || SIGNS.iter().any(|sign| stderr.contains(sign))
+}
+
+/// Whether a transfer had begun and got no answer. A status of 4xx is one.
+pub(crate) fn tells_of_break(stderr: &str) -> bool {
+    const SIGNS: [&str; 3] = ["RPC failed", "unexpected disconnect", "hung up unexpectedly"];
+    SIGNS.iter().any(|sign| stderr.contains(sign)) && !stderr.contains("RPC failed; HTTP 4")
 }
 
 /// Why git could not talk to a remote, with the setting or the command that would mend it.
@@ -300,4 +307,27 @@ fn failed(detail: String) -> Failure {
 fn cannot_run(error: io::Error) -> Failure {
     Failure::internal(format!("The engine cannot run git: {error}."))
         .hint("Install git 2.39 or newer on its PATH.")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repositorys_name_is_no_sign_of_trouble() {
+        assert!(!tells_of_no_access(
+            "error: https://h/o/certificates.git did not send all necessary objects"
+        ));
+        assert!(matches!(Trouble::of("SSL certificate problem: self-signed"), Trouble::Certificate));
+    }
+
+    #[test]
+    fn a_push_is_in_doubt_only_if_it_was_sent_and_not_answered() {
+        let end = "fatal: the remote end hung up unexpectedly";
+        assert!(tells_of_break(&format!("error: RPC failed; HTTP 504 curl 22\n{end}")));
+        assert!(!tells_of_break(&format!("error: RPC failed; HTTP 413 curl 22\n{end}")));
+        assert!(!tells_of_break(
+            "ERROR: The key is read only.\nfatal: Could not read from remote repository."
+        ));
+    }
 }

@@ -79,8 +79,12 @@ impl Health {
     }
 }
 
-/// `git fsck` also fails for ill-formed history, which a new fetch would only bring again, and when it is killed.
+/// `git fsck` also fails for ill-formed history, which a new fetch would only bring again, and when it is killed or starved.
 fn tells_of_damage(fsck: &Output) -> bool {
+    const SHORTAGES: [&str; 3] = ["Out of memory", "Cannot allocate memory", "Too many open files"];
+    if SHORTAGES.iter().any(|sign| fsck.stderr.contains(sign)) {
+        return false;
+    }
     let cut_lines = usize::from(fsck.stderr.lines().count() > SURELY_WHOLE_LINES);
     let mut remarks = fsck.stderr.lines().skip(cut_lines);
     // Standard output lists what is missing.
@@ -120,6 +124,8 @@ mod tests {
             (failed, "", "error in tree 59a2: broken links\n", true),
             (failed, "", "error: 45b9: object corrupt or missing\n", true),
             (killed, "", "error: 45b9: obj", false),
+            (failed, "", "fatal: Out of memory, malloc failed (tried to allocate 9 bytes)\n", false),
+            (failed, "missing blob 45b9\n", "error: unable to open 45b9: Too many open files\n", false),
         ] {
             let output = Output { status, stdout: stdout.into(), stderr: stderr.into() };
             assert_eq!(tells_of_damage(&output), is_damage, "{stdout}{stderr}");

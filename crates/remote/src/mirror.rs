@@ -46,8 +46,10 @@ impl Branches {
 pub enum PushError {
     /// The remote answered and did not take the commit. These are its words.
     Refused(String),
-    /// There was no answer, so the commit may have arrived or not.
+    /// git gave up without a verdict, such as when it was not let in.
     Failed(Failure),
+    /// The push stood still or broke off, so the remote may take the commit even now.
+    Unanswered(Failure),
 }
 
 impl Mirror {
@@ -241,11 +243,14 @@ impl Mirror {
         let (url, refspec) = (self.access.route.to_string(), format!("{commit}:{reference}"));
         let push = ["push", "--porcelain", &lease, "--", &url, &refspec];
         let output =
-            self.git.run(&self.access, from, &push, TRANSFER_TIMEOUT).await.map_err(PushError::Failed)?;
+            self.git.run(&self.access, from, &push, TRANSFER_TIMEOUT).await.map_err(PushError::Unanswered)?;
         match git::verdicts(&output.stdout).get(reference.as_str()) {
             Some(Ok(())) => Ok(()),
             Some(Err(reason)) => {
                 Err(PushError::Refused(git::words(&format!("{}\n({reason})", output.stderr))))
+            }
+            None if git::tells_of_break(&output.stderr) => {
+                Err(PushError::Unanswered(git::explain(&self.access, &output.stderr).await))
             }
             None => Err(PushError::Failed(git::explain(&self.access, &output.stderr).await)),
         }

@@ -71,13 +71,17 @@ impl Run {
         // Then another attempt costs no model run, and only it can tell whether the push has arrived.
         let has_commit = self.resumable.as_ref().is_some_and(|job| job.has_commit);
         let most = if has_commit { 2 * most } else { most };
-        let is_pushed = self.resumable.as_ref().is_some_and(|job| job.is_pushed);
-        if is_pushed || self.lease.attempt - forgiven <= most {
+        if self.lease.attempt - forgiven <= most {
             return Ok(());
         }
         let detail =
             format!("The engine stopped {} times while it worked on this job.", self.lease.attempt - 1);
-        let pushed = if has_commit { " Its commit may have been pushed: fetch to see." } else { "" };
+        let is_pushed = self.resumable.as_ref().is_some_and(|job| job.is_pushed);
+        let pushed = if is_pushed {
+            " Its push has arrived, but a hook or a pull request may be missing."
+        } else {
+            ""
+        };
         Err(Failure::new(ErrorCode::Interrupted, detail)
             .hint(format!("The engine's log may say why.{pushed}")))
     }

@@ -95,6 +95,7 @@ fn keeping(job: &Job) -> Columns {
         _ if job.outcome.partial => (CAUTION, "unfinished"),
         JobStatus::Succeeded if job.repo_url.is_none() => (PLAIN, "local"),
         JobStatus::Succeeded => (PLAIN, "dry run"),
+        _ if report::push_in_doubt(job).is_some() => (CAUTION, "in doubt"),
         _ => (BAD, "not pushed"),
     };
     let time = job.kept_until.as_deref().map(|until| format!("until {}", report::local_time(until)));

@@ -55,7 +55,9 @@ pub fn end_progress(ui: &Ui, job: &Job) {
 /// Why the job's commit is on no remote, as far as the job itself tells.
 pub fn why_not_pushed(job: &Job) -> Option<String> {
     let reason = match job.error.as_ref().map(|error| error.code) {
-        _ if job.outcome.pushed || job.outcome.commit.is_none() => return None,
+        _ if job.outcome.pushed || job.outcome.commit.is_none() || push_in_doubt(job).is_some() => {
+            return None;
+        }
         _ if job.outcome.partial => "the job did not finish",
         Some(ErrorCode::VerificationFailed) => "it has not passed verification",
         _ if job.repo_url.is_none() => "the job worked on local commits",
@@ -68,6 +70,11 @@ pub fn why_not_pushed(job: &Job) -> Option<String> {
         _ => "the job did not finish",
     };
     Some(reason.into())
+}
+
+/// The branch that may have the job's commit, though the engine does not know that it has.
+pub fn push_in_doubt(job: &Job) -> Option<&str> {
+    job.error.as_ref()?.push_in_doubt.as_deref()
 }
 
 /// A job as one looks back on it: what was asked, how it ended, and what it made.
@@ -200,6 +207,10 @@ fn change(job: &Job, commit: &str, width: usize) -> Vec<Text> {
 }
 
 fn delivery(report: &FlowReport) -> Text {
+    if let Some(branch) = push_in_doubt(&report.job) {
+        let doubt = format!("The commit may have been pushed to {}", one_line(branch));
+        return Text::labelled(CAUTION, &doubt, "fetch to see, before you apply it or try again.");
+    }
     let outcome = &report.job.outcome;
     let branch = one_line(outcome.branch.as_deref().unwrap_or_default());
     match (&outcome.diverted_reason, &report.not_pushed_reason) {

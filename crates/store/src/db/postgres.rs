@@ -191,8 +191,12 @@ fn check_parameters(url: &str) -> Result<()> {
     else {
         return Ok(());
     };
-    // After a `?` in a password comes the rest of that password.
-    let which = if query.contains('@') { String::new() } else { format!(", {name:?}") };
+    // After a `?` or `&` in a password comes the rest of that password.
+    let which = if query.contains('@') || query.contains("password=") {
+        String::new()
+    } else {
+        format!(", {name:?}")
+    };
     Err(Error::Database(format!(
         "its URL has an unknown parameter{which}. Take that out, and percent-encode the password"
     )))

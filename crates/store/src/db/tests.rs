@@ -56,8 +56,12 @@ async fn a_misspelt_parameter_is_refused_by_its_name_and_tls_is_never_skipped() 
         async |url: String| Store::open(&url, AuditKey::from_secret("key")).await.err().unwrap().to_string();
     let misspelt = refusal(format!("{url}?application_name=x&ssl_mode=verify-full")).await;
     assert!(misspelt.contains("\"ssl_mode\"") && !misspelt.contains("verify-full"), "{misspelt}");
-    let in_password = refusal(url.replace("database-password", "data?base-password")).await;
-    assert!(in_password.contains("percent-encode") && !in_password.contains("base-pass"), "{in_password}");
+    for url in
+        [url.replace("database-password", "data?base-password"), format!("{url}?password=data&base-password")]
+    {
+        let refused = refusal(url).await;
+        assert!(refused.contains("percent-encode") && !refused.contains("base-pass"), "{refused}");
+    }
     assert!(refusal(format!("{url}?sslmode=verify-full")).await.contains("TLS"));
 }
 

@@ -108,7 +108,10 @@ pub(super) async fn list_what_is_known(run: &Run) -> Result<(), Failure> {
             *task = TaskReport { id, title: task.title.clone(), ..report_of(&stored) };
         }
         let JobOutcome { pushed: true, branch, diverted_reason, .. } = stored.job.outcome else { continue };
-        if outcome.branch.is_some() && (diverted_reason.is_some() || outcome.diverted_reason.is_none()) {
+        if outcome.branch.is_none() {
+            // Each task has a branch of its own.
+            outcome.pushed = true;
+        } else if diverted_reason.is_some() || outcome.diverted_reason.is_none() {
             outcome = JobOutcome { pushed: true, branch, diverted_reason, ..outcome };
         }
     }

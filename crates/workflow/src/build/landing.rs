@@ -64,11 +64,7 @@ impl Landing<'_> {
         self.record(self.commit()?).await?;
         hooks::after_commit(self.run, &self.build.objects, self.request, &self.outcome).await?;
 
-        let commit = self.commit()?.to_string();
-        let mut message = match self.outcome.branch.as_ref().filter(|_| self.outcome.pushed) {
-            Some(branch) => format!("Pushed {} to {branch}.", short(&commit)),
-            None => format!("Made commit {}.", short(&commit)),
-        };
+        let mut message = where_it_landed(&self.outcome);
         if let Some(mirror) = self.build.push_target().filter(|_| self.request.pull_request) {
             // The work has arrived, so the task is done either way. The build tries again at its end.
             match open_pull_request(self.run, self.request, mirror, &self.outcome).await {
@@ -80,6 +76,9 @@ impl Landing<'_> {
     }
 
     async fn on_its_own_branch(&mut self) -> Result<(), Failure> {
+        if self.outcome.pushed {
+            return Ok(());
+        }
         self.pass_gate().await?;
         let Some(mirror) = self.build.push_target() else { return Ok(()) };
         match self.push(mirror, None).await? {
@@ -91,6 +90,10 @@ impl Landing<'_> {
 
     /// Returns whether the commit is needed: the line may have got the same change meanwhile.
     async fn on_the_line(&mut self) -> Result<bool, Failure> {
+        // If someone has taken the commit off the branch since, it must stay off.
+        if self.outcome.pushed {
+            return self.add_checks_to_line().map(|()| true);
+        }
         // Before any merge, so that no agent is given a checkout by rules that this commit has changed.
         self.pass_gate().await?;
         let line = &self.build.line;
@@ -98,7 +101,7 @@ impl Landing<'_> {
         for _ in 0..MOST_MERGES {
             let tip = line.position().tip;
             if self.run.lease.attempt > 1 && self.is_in_history_of(tip).await? {
-                return Ok(true);
+                return self.add_checks_to_line().map(|()| true);
             }
             if self.outcome.base != tip.map(|tip| tip.to_string()) {
                 if !self.merge(tip, &mut may_ask_an_agent).await? {
@@ -107,14 +110,20 @@ impl Landing<'_> {
                 self.pass_gate().await?;
             }
             if self.advance(tip).await? {
+                self.add_checks_to_line()?;
                 let mut position = line.position();
                 (position.tip, position.is_on_remote) =
                     (Some(self.commit()?), self.build.push_target().is_some());
-                position.checks.push((self.commit()?, self.terms.checks.to_vec()));
                 return Ok(true);
             }
         }
         Err(self.refused("it kept moving"))
+    }
+
+    /// Tasks that are merged with this one must pass them too.
+    fn add_checks_to_line(&self) -> Result<(), Failure> {
+        self.build.line.position().checks.push((self.commit()?, self.terms.checks.to_vec()));
+        Ok(())
     }
 
     /// Pushes, if the build does. Returns false if the line has moved or turned, and the commit has to follow.
@@ -293,6 +302,14 @@ impl Landing<'_> {
 
     fn commit(&self) -> Result<Oid, Failure> {
         object_id(self.outcome.commit.as_deref().unwrap_or_default())
+    }
+}
+
+pub(super) fn where_it_landed(outcome: &JobOutcome) -> String {
+    let commit = short(outcome.commit.as_deref().unwrap_or_default());
+    match outcome.branch.as_ref().filter(|_| outcome.pushed) {
+        Some(branch) => format!("Pushed {commit} to {branch}."),
+        None => format!("Made commit {commit}."),
     }
 }
 

@@ -88,9 +88,14 @@ async fn end_tasks(run: &Run) -> Result<(), pantheon_store::Error> {
     let seized = run.store().seize_tasks(&run.lease).await?;
     for (_, stored) in run.store().tasks(run.job_id()).await? {
         let Some(lease) = seized.iter().find(|lease| lease.job_id == stored.job.job_id) else { continue };
-        let failure =
-            pending_push(&stored).map_or_else(interrupted, |branch| uncertain(interrupted(), &branch));
-        run.store().finish(lease, &Ending::Failed(failure)).await?;
+        let ending = match (pending_push(&stored), stored.job.outcome) {
+            (Some(branch), _) => Ending::Failed(uncertain(interrupted(), &branch)),
+            (None, outcome) if outcome.pushed => {
+                Ending::Succeeded { message: landing::where_it_landed(&outcome), outcome }
+            }
+            (None, _) => Ending::Failed(interrupted()),
+        };
+        run.store().finish(lease, &ending).await?;
     }
     Ok(())
 }

@@ -35,7 +35,14 @@ pub(super) async fn start(
         None => None,
     };
     let open = open(run, &request, mirror.as_deref(), &known, &jobs, is_under_way);
-    let (workspace, mut position) = run.cancellable(Deadline::of_flow(run).limit(open)).await?;
+    let (workspace, mut position) =
+        run.cancellable(Deadline::of_flow(run).limit(open)).await.map_err(|failure| match failure.code {
+            // The usual words say that nothing was changed, but earlier attempts may have pushed.
+            ErrorCode::Cancelled if is_under_way => {
+                Failure::new(ErrorCode::Cancelled, "The build was cancelled.")
+            }
+            _ => failure,
+        })?;
     let Workspace { objects, tree, base_branch, .. } = workspace;
     // A task's own branch starts where its dependencies' did.
     let keeps_base = is_under_way || (request.branch_per_task && !known.tasks.is_empty());

@@ -251,6 +251,8 @@ pub(super) fn report_of(StoredJob { job, request, .. }: &StoredJob) -> TaskRepor
     let is_dry_run = request.as_ref().is_some_and(|request| request.dry_run);
     let state = match job.status {
         JobStatus::Succeeded | JobStatus::Unchanged => TaskState::Done,
+        // Whatever failed after that, doing the task again would double it.
+        _ if job.outcome.pushed => TaskState::Done,
         JobStatus::Cancelled => TaskState::Stopped,
         _ => TaskState::Failed,
     };

@@ -38,7 +38,10 @@ impl Delivery<'_> {
             Err(failure) => {
                 // The next attempt must find the record as it is, since a push to the job branch may have arrived.
                 self.run.leave_if_it_will_pass(&failure).await;
-                self.outcome.diverted_reason = None;
+                let failure = self.run.with_doubt_of_push(failure);
+                if failure.push_in_doubt.is_none() {
+                    self.outcome.diverted_reason = None;
+                }
                 return Err(keep_after(failure, self.run, &self.objects, self.commit()?, &self.outcome).await);
             }
         };

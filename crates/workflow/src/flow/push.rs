@@ -36,7 +36,12 @@ pub(crate) async fn push(
     let mut pauses = PAUSES.into_iter().map(Duration::from_millis);
     loop {
         let once = Box::pin(push_once(mirror, objects, commit, branch, expected));
-        let words = match run.waiting_for_remote(once).await? {
+        let pushed = run.waiting_for_remote(once).await;
+        if pushed.as_ref().is_err_and(|failure| failure.push_in_doubt.is_some()) {
+            // The doubt must outlast this failure, which another may replace.
+            run.set_unrecorded_push(Some(branch.to_string()));
+        }
+        let words = match pushed? {
             Push::Refused(words) if is_locked(&words) => words,
             push => {
                 run.set_unrecorded_push(matches!(push, Push::Arrived).then(|| branch.to_string()));
@@ -80,7 +85,9 @@ async fn push_once(
         (Ok(tip), _) => tip,
         // A refusal proves nothing either: an earlier attempt's push may be what has moved the branch.
         (Err(failure), PushError::Refused(_)) => return Err(uncertain(failure, branch)),
-        (Err(_), PushError::Failed(failure)) => return Err(uncertain(failure.clone(), branch)),
+        (Err(_), PushError::Failed(failure) | PushError::Unanswered(failure)) => {
+            return Err(uncertain(failure.clone(), branch));
+        }
     };
     let contains = move |repository: &Repository| {
         Ok(tip.map(|tip| commit::is_in_history(repository, commit, tip)).transpose()? == Some(true))
@@ -92,6 +99,8 @@ async fn push_once(
         _ if tip != expected => Ok(Push::Moved(tip)),
         PushError::Refused(words) => Ok(Push::Refused(words)),
         PushError::Failed(failure) => Err(failure),
+        // A server that is only slow may yet take it.
+        PushError::Unanswered(failure) => Err(uncertain(failure, branch)),
     }
 }
 
@@ -112,10 +121,9 @@ pub(crate) fn pending_push(stored: &StoredJob) -> Option<String> {
 }
 
 pub(crate) fn uncertain(failure: Failure, branch: &impl Display) -> Failure {
-    const DOUBT: &str = "The engine cannot tell whether the push to";
-    if failure.detail.contains(DOUBT) {
+    if failure.push_in_doubt.is_some() {
         return failure;
     }
-    let detail = format!("{} {DOUBT} {branch} arrived.", failure.detail);
-    Failure { detail, ..failure }
+    let detail = format!("{} The engine cannot tell whether the push to {branch} arrived.", failure.detail);
+    Failure { detail, push_in_doubt: Some(branch.to_string()), ..failure }
 }

@@ -1152,6 +1152,8 @@ export interface components {
             detail: string;
             /** @description The next step, where there is one. */
             hint?: string | null;
+            /** @description The branch that may have the job's commit, though the job does not count as pushed. */
+            pushInDoubt?: string | null;
             /**
              * Format: int32
              * @description How long until the same request could succeed. A response has it as `Retry-After` too.

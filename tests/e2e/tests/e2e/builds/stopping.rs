@@ -1,6 +1,9 @@
 //! Builds that are cancelled, or whose engine goes away.
 
+use test_postgres::Postgres;
+
 use super::*;
+use crate::replicas::{HeldEnds, on};
 
 const CHAIN: [(&str, &str); 3] = [("a", "files: []"), ("b", "depends_on: [a]"), ("c", "depends_on: [b]")];
 
@@ -65,10 +68,55 @@ async fn a_push_that_arrived_as_the_engine_died_is_not_made_twice() {
     assert_eq!((history(&yard.remote, "main"), yard.starts("a")), (vec!["a".to_owned(), "b".to_owned()], 1));
 }
 
+/// A build of the task `a`, whose engine has died after recording the task's push. Gives the build's id too.
+async fn killed_after_a_push(postgres: &Postgres, options: &[&str]) -> (Yard, String) {
+    let url = postgres.new_database();
+    let mut yard = Yard::at(on(&url).start().await, &CHAIN[..1]);
+    yard.script(&["a"], []);
+    let ends = HeldEnds::in_database(postgres, &url);
+    let started = yard.build(&[options, &["--detach"]].concat()).success().json();
+    ends.kill_at_the_first(&mut yard.engine).await;
+    (yard, text(&started["jobId"]).to_owned())
+}
+
+#[tokio::test]
+async fn a_pushed_task_that_someone_has_taken_back_is_not_pushed_again() {
+    let postgres = Postgres::shared();
+    for options in [&[][..], &["--branch-per-task"]] {
+        let (mut yard, id) = killed_after_a_push(&postgres, options).await;
+        let first = yard.clone.git(&["rev-parse", "HEAD"]);
+        for branch in yard.remote.git(&["branch", "--format=%(refname)"]).lines() {
+            yard.remote.git(&["update-ref", branch, &first]);
+        }
+
+        yard.engine.serve().await;
+
+        assert_eq!(states(&yard.engine.api.finished_job(&id).await), "a:done", "{options:?}");
+        assert!(history(&yard.remote, "--all").is_empty(), "{options:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_pushed_task_is_done_though_its_build_cannot_go_on() {
+    let postgres = Postgres::shared();
+    let (mut yard, id) = killed_after_a_push(&postgres, &["--branch-per-task"]).await;
+    let away = yard.engine.root().join("away");
+    std::fs::rename(yard.remote.path(), &away).unwrap();
+
+    yard.engine.serve().await;
+
+    let job = yard.engine.api.finished_job(&id).await;
+    assert_eq!((text(&job["status"]), &*states(&job), &job["pushed"]), ("failed", "a:done", &json!(true)));
+    std::fs::rename(away, yard.remote.path()).unwrap();
+    assert_eq!(history(&yard.remote, text(&job["tasks"][0]["branch"])), ["a"]);
+    yard.build(&["--resume"]).success();
+    assert_eq!(yard.starts("a"), 1);
+}
+
 #[tokio::test]
 async fn a_build_whose_replica_stops_in_mid_task_goes_on_at_another() {
-    let postgres = test_postgres::Postgres::shared();
-    let builder = crate::replicas::on(&postgres.new_database()).env("PANTHEON_DRAIN_SECS", "0");
+    let postgres = Postgres::shared();
+    let builder = on(&postgres.new_database()).env("PANTHEON_DRAIN_SECS", "0");
     let mut yard = Yard::at(builder.env("PANTHEON_LEASE_SECS", "3600").start().await, &CHAIN);
     hold_b(&yard);
     yard.build(&["--detach"]).success();

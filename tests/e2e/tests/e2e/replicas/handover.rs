@@ -94,6 +94,27 @@ async fn an_attempt_that_may_not_push_says_that_an_earlier_one_may_have() {
     let job = engine.api.finished_job(&id).await;
     assert_mentions(&job["message"], "may not push to main");
     assert_mentions(&job["message"], "cannot tell whether the push to main arrived");
+    let shown = engine.gods(engine.root(), &["logs", &id]).stdout;
+    assert!(shown.contains("may have been pushed to main") && !shown.contains("not pushed"), "{shown}");
+}
+
+#[tokio::test]
+async fn a_job_that_keeps_stopping_its_engine_after_its_push_ends_and_says_that_it_has_pushed() {
+    let postgres = Postgres::shared();
+    let url = postgres.new_database();
+    let mut engine = on(&url).start().await;
+    let remote = engine.remote("app");
+    let ends = HeldEnds::in_database(&postgres, &url);
+    let id = submit(&engine.api, &template(&remote.url(), "api")).await;
+    ends.kill_at_the_first(&mut engine).await;
+
+    postgres.query(&url, "UPDATE jobs SET attempt = 6");
+    engine.serve().await;
+
+    let job = engine.api.finished_job(&id).await;
+    assert_eq!((text(&job["error"]["code"]), &job["pushed"]), ("interrupted", &json!(true)));
+    assert_mentions(&job["error"]["hint"], "Its push has arrived");
+    assert_eq!(jobs_in(&remote), [id]);
 }
 
 #[tokio::test]

@@ -23,6 +23,31 @@ pub fn on(database_url: &str) -> Builder {
     Engine::builder().env("PANTHEON_DATABASE_URL", database_url).env("PANTHEON_SIGNING_KEY", SIGNING_KEY)
 }
 
+/// Keeps every job from recording its end, so that an engine can be killed between a push and that.
+pub struct HeldEnds<'a> {
+    postgres: &'a Postgres,
+    url: &'a str,
+}
+
+impl<'a> HeldEnds<'a> {
+    pub fn in_database(postgres: &'a Postgres, url: &'a str) -> Self {
+        let hold = "CREATE FUNCTION hold() RETURNS trigger AS 'BEGIN PERFORM pg_sleep(600); RETURN NEW; END' LANGUAGE plpgsql;
+            CREATE TRIGGER hold BEFORE UPDATE ON jobs FOR EACH ROW WHEN (NEW.finished_at IS NOT NULL) EXECUTE FUNCTION hold()";
+        postgres.query(url, hold);
+        Self { postgres, url }
+    }
+
+    pub async fn kill_at_the_first(self, engine: &mut Engine) {
+        const HELD: &str =
+            "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
+        let query = |statement: &str| self.postgres.query(self.url, statement);
+        let is_held = async || (query(&format!("SELECT COUNT(*) {HELD}")) != "0").then_some(());
+        eventually("a job is about to end", is_held).await;
+        engine.kill().await;
+        query(&format!("SELECT pg_terminate_backend(pid) {HELD}; DROP TRIGGER hold ON jobs"));
+    }
+}
+
 /// A flow that needs no model.
 fn template(url: &str, name: &str) -> Value {
     request(url, json!({ "args": [name], "strategy": "template", "lang": "python" }))

@@ -26,9 +26,24 @@ async fn a_fetch_or_a_push_that_hangs_fails_clearly_and_the_next_job_works() {
         assert_mentions(&problem["hint"], "PANTHEON_REMOTE_SILENCE_SECS");
     }
     assert_mentions(&push.problem("remote_failed")["hint"], "gods apply");
+    assert_eq!(push.problem("remote_failed")["pushInDoubt"], "main");
+    assert_eq!(fetch.problem("remote_failed").get("pushInDoubt"), None);
     eventually("no git is left", async || engine.processes().is_empty().then_some(())).await;
     write(&remote.path().join("go-on"), "");
     assert_landed_once(&engine.api.post(FLOW, &flows[1]).await.ok(), &remote);
+}
+
+#[tokio::test]
+async fn a_push_to_the_job_branch_that_hangs_stays_in_the_record() {
+    let engine = Engine::builder().env("PANTHEON_REMOTE_SILENCE_SECS", "4").start().await;
+    let remote = engine.remote("app");
+    hook(&remote, "update", "[ $1 = refs/heads/main ] || exec sleep 600; echo Closed.; exit 1");
+
+    let id = submit(&engine.api, &template(&remote.url(), "api")).await;
+
+    let job = engine.api.finished_job(&id).await;
+    assert_eq!(job["error"]["pushInDoubt"], format!("pantheon/{id}"));
+    assert_mentions(&job["divertedReason"], "Closed.");
 }
 
 #[tokio::test]

@@ -43,11 +43,15 @@ export class Service {
   }
 }
 
-/** An address on this machine that nothing listens on. */
+const givenPorts = new Set<number>();
+
+/** An address on this machine that nothing listens on, and that no earlier call has given. */
 export async function freeAddress(): Promise<string> {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address() as AddressInfo;
   await once(server.close(), "close");
+  if (givenPorts.has(port)) return freeAddress();
+  givenPorts.add(port);
   return `127.0.0.1:${port}`;
 }

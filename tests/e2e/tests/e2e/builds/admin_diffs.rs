@@ -14,9 +14,7 @@ struct AdminPage {
 
 impl AdminPage {
     async fn of(engine: &Engine) -> Self {
-        let address =
-            async || Some(engine.log().split_once("admin page is at ")?.1.lines().next()?.to_owned());
-        let url = eventually("the page is served", address).await;
+        let url = engine.logged_after("admin page is at ").await;
         let client = reqwest::Client::builder()
             .no_proxy()
             .tls_certs_only([])

@@ -232,11 +232,21 @@ impl Engine {
     /// Starts a stopped engine on the same data, and on the same port unless that has been taken since.
     pub async fn serve(&mut self) {
         assert!(self.server.is_none(), "the engine is running");
-        while !self.try_to_serve().await {
+        for _ in 0..5 {
+            if self.try_to_serve().await {
+                return;
+            }
             let address = free_address();
             self.api.url = format!("http://{address}");
             self.set_env("PANTHEON_LISTEN", address);
         }
+        panic!("the engine finds no free port");
+    }
+
+    /// The rest of the log's line that has these words, such as the address of a listener on port 0.
+    pub async fn logged_after(&self, words: &str) -> String {
+        let rest = async || Some(self.log().split_once(words)?.1.split_once('\n')?.0.to_owned());
+        eventually(&format!("the log says {words:?}"), rest).await
     }
 
     async fn try_to_serve(&mut self) -> bool {

@@ -5,8 +5,6 @@ mod monitoring;
 mod odd_requests;
 mod samples;
 
-use std::net::TcpListener;
-
 use serde_json::{Value, json};
 
 use crate::harness::{Api, Builder, Engine};
@@ -26,8 +24,4 @@ fn edit() -> Value {
 
 fn admin(engine: &Engine) -> Api {
     engine.api.with_token(engine.run(&["token", "create", "alice", "--admin"]).success().stdout.trim())
-}
-
-fn free_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
 }

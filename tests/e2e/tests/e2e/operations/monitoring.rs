@@ -8,7 +8,7 @@ use scripted_model::Step;
 use serde_json::json;
 use test_postgres::Postgres;
 
-use super::{EDIT, FLOW, NEW_CODE, admin, direct_engine, edit, free_address};
+use super::{EDIT, FLOW, NEW_CODE, admin, direct_engine, edit};
 use crate::flows::request;
 use crate::harness::{Api, Engine, Reply, command, eventually};
 
@@ -66,11 +66,11 @@ async fn metrics_count_requests_jobs_and_calls_and_hold_nothing_of_a_users() {
 
 #[tokio::test]
 async fn a_draining_engine_is_not_ready_and_still_shows_its_work() {
-    let address = free_address();
-    let builder = Engine::builder().env("PANTHEON_METRICS_LISTEN", &address).env("PANTHEON_WORKERS", "1");
+    let builder =
+        Engine::builder().env("PANTHEON_METRICS_LISTEN", "127.0.0.1:0").env("PANTHEON_WORKERS", "1");
     let engine = builder.start().await;
     let (anyone, mut scraper) = (engine.api.with_token(""), engine.api.with_token(""));
-    scraper.url = format!("http://{address}");
+    scraper.url = engine.logged_after("Metrics are at ").await.replace("/metrics", "");
     assert_eq!(anyone.get("/readyz").await.ok(), json!({"status": "ok"}));
     assert_eq!(scraper.get("/commands").await.status, 404);
     engine.model.script([Step::text("Done.").hold_after(0)]);

@@ -234,7 +234,7 @@ async fn faults(
         let (aim, most_millis) = if is_at_a_push { ("pushing_to IS NOT NULL", 300) } else { ("TRUE", 1500) };
         let (choice, delay, loses_folder) =
             (dice.below(ENGINES), dice.below(most_millis), dice.below(2) == 0);
-        let victim = loop {
+        let find_victim = async |aim: &str, choice: usize| loop {
             let busy = postgres.query(url, &format!("SELECT worker FROM jobs WHERE {RUNNING} AND {aim}"));
             let mut candidates = (0..ENGINES).map(|step| (choice + step) % ENGINES);
             match candidates.find(|engine| busy.contains(&name_of(&engines[*engine]))) {
@@ -243,6 +243,7 @@ async fn faults(
                 None => sleep(PAUSE / 2).await,
             }
         };
+        let victim = find_victim(aim, choice).await;
 
         if fault == outage_at {
             let running = postgres.query(url, &format!("SELECT id FROM jobs WHERE {RUNNING}"));
@@ -253,6 +254,8 @@ async fn faults(
             continue;
         }
         sleep(Duration::from_millis(delay as u64)).await;
+        // Its job may have ended meanwhile.
+        let victim = find_victim("TRUE", victim).await;
         let engine = &mut engines[victim];
         engine.kill().await;
         let columns = "id, outcome::json->>'commit' IS NOT NULL";

@@ -126,6 +126,7 @@ impl Provider {
             ),
             _ => (format!("The engine has no key for {}.", self.model), format!("{add}.")),
         };
+        hint += " Without Compose, set it in the engine's environment.";
         if self.dialect == Dialect::OpenAi {
             hint += &format!(" A server of your own needs none: set {}=true.", self.variable("IS_LOCAL"));
         }

@@ -6,7 +6,7 @@ use tempfile::TempDir;
 use tokio::net::TcpListener;
 
 use super::{assert_not_recorded, diagnosis, restart_with, scaffold};
-use crate::flows::{assert_mentions, text};
+use crate::flows::{assert_mentions, hook, text};
 use crate::harness::{Engine, Output, Repo, command};
 
 /// Runs `sshd` once per connection, as inetd would, so that nothing outlives the test.
@@ -95,6 +95,28 @@ async fn a_commit_is_pushed_over_ssh_however_the_key_was_pasted() {
         assert_eq!(remote.git(&["rev-parse", "trunk"]), job["commit"]);
     }
     assert_not_recorded(&engine, key.lines().nth(2).unwrap());
+}
+
+#[tokio::test]
+async fn a_push_that_hangs_over_ssh_is_given_up_and_the_next_one_works() {
+    let server = Server::start().await;
+    let mut engine = engine_for(&server).await;
+    restart_with(&mut engine, &[("PANTHEON_REMOTE_SILENCE_SECS", "4")]).await;
+    let remote = engine.remote("app");
+    remote.git(&["config", "receive.keepAlive", "1"]);
+    hook(
+        &remote,
+        "pre-receive",
+        "[ -e go-on ] && exit; until [ -e go-on -o ! -e HEAD ]; do sleep 0.2; done; exit 1",
+    );
+
+    let problem = scaffold(&engine, &server.url(&remote), "api").await.problem("remote_failed");
+
+    assert_mentions(&problem["detail"], "gave no answer in 4 seconds");
+    assert_eq!(problem["pushInDoubt"], "main");
+    remote.write("go-on", "");
+    let job = scaffold(&engine, &server.url(&remote), "api").await.ok();
+    assert_eq!(remote.git(&["rev-parse", "main"]), job["commit"]);
 }
 
 #[tokio::test]

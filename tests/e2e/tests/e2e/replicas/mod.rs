@@ -7,6 +7,7 @@ mod keys;
 mod sharing;
 mod silent_remote;
 mod storm;
+mod tls;
 
 use scripted_model::Step;
 use serde_json::{Value, json};

@@ -158,7 +158,12 @@ describe("the admin page", () => {
 
     await page.getByText("1 running, 0 queued").waitFor();
     // The rows are read a moment before the counts.
-    await page.getByRole("row").filter({ hasText: "scaffold:feature" }).getByText("Running").first().waitFor();
+    await page
+      .getByRole("row")
+      .filter({ hasText: "scaffold:feature" })
+      .getByText("Running")
+      .first()
+      .waitFor();
     const row = await cells("scaffold:feature");
     assert.deepEqual(row.slice(0, 2), ["Running", `scaffold:feature ${MARKUP} invoice⟨U+202E⟩gpj.exe`]);
     await page.getByRole("link", { name: "scaffold:feature" }).click();

@@ -16,6 +16,8 @@ use rustix::io::fcntl_dupfd_cloexec;
 use rustix::process::{Resource, getrlimit};
 
 const DESCRIPTORS: u64 = 8192;
+/// Unoptimised, a build's repair after a merge fills the default of 2 MB. Only the part in use takes memory.
+const THREAD_STACK_BYTES: usize = 8 << 20;
 
 /// It serves the C libraries too. With the system's, a tenth of an index's time went into allocating.
 #[global_allocator]
@@ -51,8 +53,12 @@ fn make_room_for_descriptors() {
     let _the_table_stays_that_large = fcntl_dupfd_cloexec(std::io::stderr(), most as i32 - 1);
 }
 
-#[tokio::main]
-async fn run() -> anyhow::Result<()> {
+fn run() -> anyhow::Result<()> {
     pantheon_confine::hide_own_memory().context("The engine cannot hide its memory from other processes")?;
-    cli::run(Arguments::parse().command).await
+    tokio::runtime::Builder::new_multi_thread()
+        .thread_stack_size(THREAD_STACK_BYTES)
+        .enable_all()
+        .build()
+        .context("The engine cannot start its threads")?
+        .block_on(cli::run(Arguments::parse().command))
 }

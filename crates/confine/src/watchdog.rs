@@ -32,7 +32,16 @@ impl Watchdog {
     pub async fn start(group: Pid, folder: &Path, limits: Limits) -> Self {
         let measured = folder.to_owned();
         let at_start = spawn_blocking(move || size_of(&measured)).await.unwrap_or_default();
-        let disk = DiskLimit { folder: folder.to_owned(), most_bytes: at_start + limits.disk_bytes() };
+        Self::start_above(at_start, group, folder, limits)
+    }
+
+    /// For a folder that was given no files: all in it counts, so it need not be measured first.
+    pub fn start_from_empty(group: Pid, folder: &Path, limits: Limits) -> Self {
+        Self::start_above(0, group, folder, limits)
+    }
+
+    fn start_above(free_bytes: u64, group: Pid, folder: &Path, limits: Limits) -> Self {
+        let disk = DiskLimit { folder: folder.to_owned(), most_bytes: free_bytes + limits.disk_bytes() };
         let watched = disk.clone();
         let watch = tokio::spawn(async move {
             tokio::select! {
@@ -167,6 +176,17 @@ mod tests {
         sized(folder.path().join("first"), 600_000);
         assert_eq!(watchdog.look_at_folder().await, None);
         sized(folder.path().join("second"), 600_000);
+        assert_eq!(watchdog.breach().await, Breach::Disk);
+    }
+
+    #[tokio::test]
+    async fn in_a_folder_that_was_given_no_files_all_count() {
+        let (folder, (_process, group)) = (tempfile::tempdir().unwrap(), shell("echo; sleep 600", 1).await);
+        std::fs::write(folder.path().join("early"), vec![0; 600_000]).unwrap();
+        let mut watchdog = Watchdog::start_from_empty(group, folder.path(), ROOMY);
+
+        assert_eq!(watchdog.look_at_folder().await, None);
+        std::fs::write(folder.path().join("late"), vec![0; 600_000]).unwrap();
         assert_eq!(watchdog.breach().await, Breach::Disk);
     }
 }

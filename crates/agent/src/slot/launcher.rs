@@ -26,6 +26,15 @@ pub(crate) enum Profile {
     Editing(Kind),
 }
 
+impl Profile {
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::Answering => Kind::Claude,
+            Self::Editing(kind) => kind,
+        }
+    }
+}
+
 /// What a process is started with.
 pub(crate) struct Launch<'a> {
     pub place: &'a Place,
@@ -42,10 +51,7 @@ pub(crate) struct Launcher {
 
 impl Launcher {
     pub fn launch(&self, profile: Profile, provider: &Provider) -> Result<Slot, Failure> {
-        let kind = match profile {
-            Profile::Answering => Kind::Claude,
-            Profile::Editing(kind) => kind,
-        };
+        let kind = profile.kind();
         let place = self.new_place()?;
         let pass = self.gateway.issue().map_err(Failure::internal)?;
         let launch = Launch { place: &place, provider, socket: self.gateway.socket(), pass: pass.token() };
@@ -61,7 +67,7 @@ impl Launcher {
         }
         command.stdin(Stdio::piped());
         let process = Process::spawn_from_lasting_thread(command).map_err(failed)?;
-        Slot::new(process, pass, place, kind, provider.purpose, self.settings.limits).map_err(failed)
+        Slot::new(process, pass, place, profile, provider.purpose, self.settings.limits).map_err(failed)
     }
 
     /// What the program says of its version, which also shows that it runs when confined.

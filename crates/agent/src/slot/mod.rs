@@ -24,8 +24,8 @@ pub(crate) use self::launcher::{Launch, Launcher, Profile};
 pub(crate) use self::place::Place;
 pub(crate) use self::pool::Pool;
 use self::turns::Turn;
+use crate::Toolbox;
 use crate::tools::ControlRequest;
-use crate::{Kind, Toolbox};
 
 const ACTIVITY_CHARS: usize = 200;
 /// Time for a job to send its result.
@@ -38,7 +38,7 @@ pub(crate) struct Slot {
     output: OutputLines<ChildStdout>,
     errors: JoinHandle<String>,
     pass: Pass,
-    kind: Kind,
+    profile: Profile,
     /// The tier whose model it was started for.
     tier: Purpose,
     limits: Limits,
@@ -51,7 +51,7 @@ impl Slot {
         mut process: Process,
         pass: Pass,
         place: Place,
-        kind: Kind,
+        profile: Profile,
         tier: Purpose,
         limits: Limits,
     ) -> io::Result<Self> {
@@ -62,7 +62,7 @@ impl Slot {
             watchdog: Watchdog::default(),
             process,
             pass,
-            kind,
+            profile,
             tier,
             limits,
             place,
@@ -80,7 +80,10 @@ impl Slot {
     /// Sends the prompts by standard input: arguments and files could be read by other processes.
     pub async fn assign(&mut self, tab: &Tab, prompts: &[Value]) -> Result<(), Failure> {
         let Some(group) = self.process.group() else { return Err(self.died().await) };
-        self.watchdog = Watchdog::start(group, self.place.root(), self.limits).await;
+        self.watchdog = match self.profile {
+            Profile::Answering => Watchdog::start_from_empty(group, self.place.root(), self.limits),
+            Profile::Editing(_) => Watchdog::start(group, self.place.root(), self.limits).await,
+        };
         self.pass.bind(tab);
         self.send(prompts).await
     }
@@ -98,9 +101,9 @@ impl Slot {
         };
         // Skipping a line could lose a piece of the reply. The error's own text could quote the line.
         serde_json::from_slice(&line).map(Some).map_err(|error| {
-            let (name, class) = (self.kind.name(), error.classify());
+            let (name, class) = (self.profile.kind().name(), error.classify());
             let detail = format!("{name} printed a line that the engine cannot read ({class:?}).");
-            Failure::new(ErrorCode::AgentFailed, detail).hint(self.kind.program_hint())
+            Failure::new(ErrorCode::AgentFailed, detail).hint(self.profile.kind().program_hint())
         })
     }
 
@@ -146,7 +149,7 @@ impl Slot {
     /// Ends the process, so that nothing writes to the folder any more.
     pub async fn stop(&mut self) {
         if let Err(error) = self.process.stop().await {
-            tracing::warn!(%error, "cannot wait for {}", self.kind.name());
+            tracing::warn!(%error, "cannot wait for {}", self.profile.kind().name());
         }
     }
 
@@ -166,10 +169,10 @@ impl Slot {
         let status = self.process.stop().await;
         let errors = (&mut self.errors).await.unwrap_or_default();
         if status.as_ref().is_ok_and(|status| status.code() == Some(LAUNCH_FAILED.into())) {
-            return cannot_start(self.kind, self.place.hide_in(errors.trim()));
+            return cannot_start(self.profile.kind(), self.place.hide_in(errors.trim()));
         }
         let status = status.map_or_else(|error| error.to_string(), |status| status.to_string());
-        let name = self.kind.name();
+        let name = self.profile.kind().name();
         tracing::error!(status, errors, "{name} ended early");
         Failure::new(ErrorCode::AgentFailed, format!("{name} ended before it answered ({status})."))
             .hint(format!("Try again. If it happens again, the engine's log has {name}'s own words."))
